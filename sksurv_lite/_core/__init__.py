@@ -1,0 +1,1 @@
+"""Private building blocks that every model shares."""

@@ -1,0 +1,32 @@
+"""The one way this package compiles a function."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numba
+
+from sksurv_lite._core.typing import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile `function` on its first call, and cache the result where a folder is writable."""
+    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # Numba's answer to a read-only install with no cache folder
+        return jit()(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile a kernel whose sums may be reordered, so that they use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def read_only(array: Array) -> Array:
+    """View a caller's array as read-only, so that a kernel compiles once for either kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
