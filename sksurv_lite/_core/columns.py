@@ -1,0 +1,75 @@
+"""One column of user data, from whichever library holds it."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.checks import listing, refuse_rows
+from sksurv_lite._core.typing import Floats, Ints
+
+
+def as_column(values: Any, name: str) -> Any:
+    """Return a one-dimensional NumPy or pandas array, without copying where possible."""
+    if isinstance(values, pd.Series | pd.Index):
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return values
+    if nw.dependencies.is_into_series(values):
+        return _from_other_library(nw.from_native(values, series_only=True))
+    # NumPy would turn the NaN in a list of strings into the text "nan".
+    array = pd.Series(values).to_numpy() if isinstance(values, list) else np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must hold one value for each row; got shape {array.shape}.")
+    return array
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """Copy a column into a new float64 array, with NaN where it is missing."""
+    column = as_column(values, name)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return column.astype(np.float64)
+    if column.dtype.kind in "mM":
+        raise ValueError(f"{name} holds dates or timedeltas; convert them to numbers.")
+    try:
+        return pd.Series(column).to_numpy(np.float64, copy=True, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}.") from None
+
+
+def as_codes(values: Any, name: str, n_rows: int) -> tuple[Ints, Any]:
+    """Read one label for each row, as codes into the sorted distinct labels."""
+    codes, labels = pd.factorize(as_column(values, name), sort=True)
+    if len(codes) != n_rows:
+        raise ValueError(f"{name} has {len(codes)} rows but y has {n_rows}.")
+    refuse_rows(codes < 0, f"{name} is missing", "Give every row a label.")
+    return codes, labels
+
+
+def check_aligned(columns: dict[str, Any]) -> None:
+    """Refuse columns whose rows cannot be paired by position."""
+    lengths = {name: len(values) for name, values in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"The lengths differ: {lengths}. Give one value for each row.")
+    indexes = {k: v.index for k, v in columns.items() if isinstance(v, pd.Series)}
+    first = next(iter(indexes.values()), pd.Index([]))
+    for index in indexes.values():
+        if not index.equals(first) and index.isin(first).all():
+            raise ValueError(
+                f"{listing(indexes)} have the same index in different orders, and rows are paired "
+                "by position. Align them, or pass arrays."
+            )
+
+
+def _from_other_library(series: nw.Series[Any]) -> Any:
+    if isinstance(series.dtype, nw.Enum):
+        levels = series.dtype.categories
+    elif isinstance(series.dtype, nw.String | nw.Categorical):
+        series = series.cast(nw.String)
+        levels = tuple(series.drop_nulls().unique().sort())
+    else:
+        return series.to_numpy()
+    # Coding in the library that holds the text is far quicker than making Python strings.
+    codes = series.replace_strict(levels, range(len(levels)), return_dtype=nw.Int32).fill_null(-1)
+    return pd.Categorical.from_codes(codes.to_numpy(), list(levels))

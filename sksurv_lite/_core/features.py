@@ -1,0 +1,252 @@
+"""Turn a table as users keep it into one float64 matrix, the same way at fit and at predict."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
+from sksurv_lite._core.columns import as_column, as_numbers
+from sksurv_lite._core.state import stored
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
+
+# The code of a level that training did not have. A missing value is NaN.
+UNSEEN = -1
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_LARGEST_EXACT_INTEGER = 2**53
+_TINY_DATA = 30
+
+
+class Table:
+    """Any accepted X, seen as named columns."""
+
+    def __init__(self, X: Any) -> None:
+        names = None
+        if nw.dependencies.is_into_dataframe(X):
+            names = list(X.columns)
+            if 0 in X.shape:
+                raise ValueError(f"X is empty: its shape is {X.shape}.")
+        elif sparse.issparse(X):
+            check_size(X.shape[0], X.shape[-1], "Sparse X, made dense,", "Use fewer columns.")
+            X = check_array(X.toarray(), ensure_all_finite=False)
+        elif not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
+            # A list of rows may mix text and numbers, which NumPy would all turn into text.
+            kind = object if isinstance(X, list | tuple) else None
+            X = check_array(X, dtype=kind, ensure_all_finite=False)
+        self.data = X
+        self.n_rows, self.n_columns = X.shape
+        self.labels: list[Any] | None = names
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column, as text."""
+        if self.labels is None:
+            return [f"x{j}" for j in range(self.n_columns)]
+        return [str(label) for label in self.labels]
+
+    def column(self, position: int) -> Any:
+        """Return one column as a NumPy or pandas array."""
+        if isinstance(self.data, pd.DataFrame):
+            label = self.data.columns[position]
+            unique = self.data.columns.is_unique
+            return as_column(self.data[label] if unique else self.data.iloc[:, position], "X")
+        return as_column(self.data[:, position], "X")
+
+    def as_plain_numbers(self) -> Floats | None:
+        """Return the whole table at once, if no column needs care of its own."""
+        if self.labels is None:
+            dtypes = {self.data.dtype}
+        elif isinstance(self.data, pd.DataFrame):
+            dtypes = set(self.data.dtypes)
+        else:
+            return None
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return None
+        matrix = self.data.to_numpy(np.float64) if self.labels else np.asarray(self.data, float)
+        has_integers = any(dtype.kind in "iu" for dtype in dtypes)
+        if has_integers and (np.abs(matrix) >= _LARGEST_EXACT_INTEGER).any():
+            return None
+        return matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
+
+    def find(self, columns: Any, parameter: str) -> list[int]:
+        """Return the positions of the columns that a parameter gives by name or by position."""
+        if columns is None:
+            return []
+        positions = []
+        for column in columns if pd.api.types.is_list_like(columns) else [columns]:
+            if self.labels is not None and column in self.labels:
+                positions.append(self.labels.index(column))
+            elif isinstance(column, int | np.integer) and 0 <= column < self.n_columns:
+                positions.append(int(column))
+            else:
+                raise ValueError(
+                    f"{parameter} names {column!r}, which is not a column of X. Give positions, "
+                    f"or names among {listing(self.labels or [], 12) or 'those of a DataFrame'}."
+                )
+        return list(dict.fromkeys(positions))
+
+
+@stored
+class Schema(NamedTuple):
+    """What fitting learnt about the columns of X that a model uses."""
+
+    names: list[str]
+    positions: list[int]
+    levels: list[Array | None]  # None for a numeric column
+    origins: list[int]  # subtracted from integers too large for a float64 to tell apart
+
+    @property
+    def n_levels(self) -> Ints:
+        """The number of levels of each column, 0 if it is numeric."""
+        return np.array([0 if levels is None else len(levels) for levels in self.levels], np.intp)
+
+    def encode(self, table: Table) -> Floats:
+        """Return the matrix of numbers and level codes. It may be the caller's own memory."""
+        is_plain = not any(self.origins) and not self.n_levels.any()
+        if is_plain and (matrix := self._select(table.as_plain_numbers())) is not None:
+            return matrix
+        matrix = np.empty((table.n_rows, len(self.names)), order="F")
+        for j, (name, position, levels, origin) in enumerate(zip(*self, strict=True)):
+            column = table.column(position)
+            if levels is None:
+                matrix[:, j] = _read_numbers(column, name, origin)
+            else:
+                matrix[:, j] = _read_levels(column, name, levels)
+        return matrix
+
+    def check_finite(self, matrix: Floats, *, allow_missing: bool = False) -> None:
+        """Refuse infinite values, and missing ones unless they are allowed."""
+        with np.errstate(all="ignore"):
+            suspects = np.flatnonzero(~np.isfinite(np.ones(len(matrix)) @ matrix))
+        for j in suspects:
+            where = f"Column {self.names[j]!r} of X is"
+            refuse_rows(np.isinf(matrix[:, j]), f"{where} infinite", "Replace or clip the values.")
+            if not allow_missing:
+                refuse_rows(
+                    np.isnan(matrix[:, j]),
+                    f"{where} missing (NaN)",
+                    "Fill the values, for example with SimpleImputer, or use RandomSurvivalForest.",
+                )
+
+    def _select(self, matrix: Floats | None) -> Floats | None:
+        if matrix is None or matrix.shape[1] == len(self.positions):
+            return matrix
+        return matrix.take(self.positions, axis=1)
+
+
+def learn_features(
+    table: Table, used: Bools | None = None, skip: Collection[int] = ()
+) -> tuple[Schema, Floats]:
+    """Learn the schema from the `used` rows, and encode all rows by it."""
+    positions = [j for j in range(table.n_columns) if j not in skip]
+    all_names = table.names
+    names = [all_names[j] for j in positions]
+    schema = Schema(names, positions, [None] * len(names), [0] * len(names))
+    if (matrix := schema._select(table.as_plain_numbers())) is not None:
+        return schema, matrix
+    matrix = np.empty((table.n_rows, len(names)), order="F")
+    for j, (name, position) in enumerate(zip(names, positions, strict=True)):
+        column = table.column(position)
+        if _is_numeric(column, name):
+            schema.origins[j] = _origin(column)
+            matrix[:, j] = _read_numbers(column, name, schema.origins[j])
+        else:
+            schema.levels[j], matrix[:, j] = levels, _ = learn_levels(column, used)
+            _check_text(column, name, levels, matrix[:, j] if used is None else matrix[used, j])
+    return schema, matrix
+
+
+def learn_levels(column: Any, used: Bools | None = None) -> tuple[Array, Floats]:
+    """Return the levels among the `used` rows, in their declared or sorted order, and the codes."""
+    codes, distinct = pd.factorize(column, sort=True)
+    levels = np.asarray(distinct, dtype=object)
+    recode = np.arange(len(levels), dtype=np.float64)
+    if used is not None:
+        seen = np.isin(recode, codes[used])
+        levels, recode = levels[seen], np.where(seen, np.cumsum(seen) - 1, UNSEEN)
+    return levels, np.append(recode, np.nan)[codes]
+
+
+def _is_numeric(column: Any, name: str) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    if column.dtype.kind in "biuf":
+        return True
+    kind = pd.api.types.infer_dtype(column, skipna=True)
+    if kind in _DATES or column.dtype.kind in "mM":
+        raise ValueError(
+            f"Column {name!r} of X holds datetimes or timedeltas. Convert it to a number, such as "
+            "a year or an age in days, or drop it."
+        )
+    if kind == "complex":
+        raise ValueError(f"Complex data not supported: column {name!r} of X.")
+    return kind in _NUMBERS
+
+
+def _origin(column: Any) -> int:
+    if column.dtype.kind not in "iu" or pd.isna(column).all():
+        return 0
+    low, high = int(column.min()), int(column.max())
+    return low if min(abs(low), abs(high)) >= _LARGEST_EXACT_INTEGER // 2 and low * high > 0 else 0
+
+
+def _read_numbers(column: Any, name: str, origin: int) -> Floats:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and not origin:
+        return column
+    if origin and column.dtype.kind in "iu":  # Python's integers subtract exactly
+        column, origin = np.asarray(column.astype(object)) - origin, 0
+    return as_numbers(column, f"Column {name!r} of X, numeric in training,") - origin
+
+
+def _read_levels(column: Any, name: str, levels: Array) -> Floats:
+    codes, distinct = pd.factorize(column)
+    code_of = {level: code for code, level in enumerate(levels)}
+    recode = [code_of.get(level, UNSEEN) for level in distinct.tolist()]
+    if UNSEEN in recode:
+        unseen = (level for level in distinct.tolist() if level not in code_of)
+        warn(
+            f"Column {name!r} has levels unseen in training: {listing(unseen)}. A forest takes "
+            "them as missing, and other models as the training average."
+        )
+    return np.array([*recode, np.nan])[codes]
+
+
+def _check_text(column: Any, name: str, levels: Array, codes: Floats) -> None:
+    """Refuse a column that only looks categorical."""
+    counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(levels))
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not declared:
+        is_number = np.array([_looks_like_number(level) for level in levels], bool)
+        if 2 * counts[is_number].sum() > counts.sum():
+            others = f", except {listing(levels[~is_number])}" if not is_number.all() else ""
+            raise ValueError(
+                f"Column {name!r} of X is text that holds numbers{others}. Convert it with "
+                "pandas.to_numeric(..., errors='coerce'), or with .astype('category') if the "
+                "numbers are labels."
+            )
+    if counts.sum() > _TINY_DATA and len(levels) > (0.9 if declared else 0.5) * counts.sum():
+        raise ValueError(
+            f"Column {name!r} of X has {len(levels)} distinct values in {counts.sum()} rows, like "
+            "an identifier. Drop it, or convert it to numbers or to a few categories."
+        )
+    spellings: dict[str, Any] = {}
+    for level in levels:
+        if (first := spellings.setdefault(str(level).strip().casefold(), level)) is not level:
+            warn(
+                f"Column {name!r} has the levels {first!r} and {level!r}, which differ only in "
+                "case or spacing. They count as different; make the spelling uniform if they are not."
+            )
+            break
+
+
+def _looks_like_number(level: Any) -> bool:
+    try:
+        return bool(np.isfinite(float(str(level).strip(" $€£%").replace(",", ""))))
+    except ValueError:
+        return False

@@ -1,0 +1,187 @@
+"""Step curves that are a group's baseline raised to a row's risk: Kaplan-Meier, Nelson-Aalen, Cox."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.curves import StepCurves
+from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.risk_sets import count_before, cumsum_within
+from sksurv_lite._core.state import stored
+from sksurv_lite._core.typing import Floats, Ints
+
+# Terms of the series for exp(-x), which is exact to round-off for |x| <= 1/2.
+_N_TERMS = 14
+# The smallest block of steps that is summed by the series is 2 ** _FIRST_LEVEL long.
+_FIRST_LEVEL = 3
+
+
+@stored
+class Baselines(NamedTuple):
+    """The step curve of each group, end to end. Each starts with a step of height 0 at -inf."""
+
+    times: Floats
+    hazard: Floats  # cumulative
+    log_drop: Floats  # -log S, which is the hazard too except for Kaplan-Meier
+    bounds: Ints
+    ends: Floats  # of each group's follow-up
+    begin: float
+
+    def followed_by(self, other: "Baselines") -> "Baselines":
+        """Append the groups of `other`."""
+        other = other._replace(bounds=other.bounds[1:] + len(self.times))
+        arrays = (np.concatenate(pair) for pair in zip(self[:-1], other[:-1], strict=True))
+        return Baselines._make([*arrays, self.begin])
+
+
+def make_baselines(
+    times: Floats, bounds: Ints, jumps: Floats, log_drops: Floats | None, ends: Floats, begin: float
+) -> Baselines:
+    """Collect the jumps of H, and of -log S if they differ, that each group has at `times`."""
+    is_step = jumps > 0
+    starts = count_before(is_step)[bounds]
+    bounds = starts + np.arange(len(starts))
+
+    def accumulate(values: Floats) -> Floats:
+        return cumsum_within(np.insert(values[is_step], starts[:-1], 0.0), bounds, False)
+
+    hazard = accumulate(jumps)
+    log_drop = hazard if log_drops is None else accumulate(log_drops)
+    step_times = np.insert(times[is_step], starts[:-1], -np.inf)
+    return Baselines(step_times, hazard, log_drop, bounds, ends, begin)
+
+
+class ProportionalCurves(StepCurves):
+    """The curves of rows with H = risk * H_group and S = S_group ** risk."""
+
+    def __init__(self, baselines: Baselines, groups: Ints, risk: Floats) -> None:
+        super().__init__(baselines.begin, baselines.ends[groups])
+        self.baselines, self.groups, self.risk = baselines, groups, risk
+
+    def hazard_between(self, start: Floats, stop: Floats) -> Floats:
+        """Return H(stop) - H(start)."""
+        return self._rise(self.baselines.hazard, start, stop, self.risk)
+
+    def survival_between(self, start: Floats, stop: Floats) -> Floats:
+        """Return S(stop) / S(start)."""
+        log_survival = self._rise(self.baselines.log_drop, start, stop, -self.risk)
+        return np.exp(log_survival, out=log_survival)
+
+    def first_time_below(self, start: Floats, levels: Floats) -> Floats:
+        """Return when S / S(start) first falls below each level."""
+        times, _, log_drop, bounds, *_ = self.baselines
+        targets = log_drop[self._steps_at(start), None] - np.log(levels) / self.risk[:, None]
+        after = _last_at_most(log_drop, bounds, self.groups, targets) + 1
+        return np.where(
+            after < bounds[self.groups + 1, None], times.take(after, mode="clip"), np.inf
+        )
+
+    def area_between(self, start: Floats, stop: Floats) -> Floats:
+        """Return the area under S / S(start) from `start` to `stop`."""
+        times, log_drop = np.maximum(self.baselines.times, 0), self.baselines.log_drop
+        first, last = self._steps_at(start), self._steps_at(np.maximum(start, stop))
+        series = _summarise_blocks(times, log_drop, int((last - first).sum()))
+        whole_steps = _sum_steps(times, log_drop, first, last, self.risk, *series)
+        with np.errstate(invalid="ignore"):
+            height = np.exp(self.risk * (log_drop[first] - log_drop[last]))
+        area = whole_steps + height * (stop - times[last]) - (np.maximum(start, 0) - times[first])
+        return np.where(stop > start, area, 0.0)
+
+    def _steps_at(self, times: Floats) -> Ints:
+        """Return the step that holds each row's own time."""
+        if np.isneginf(times[0]):
+            return self.baselines.bounds[self.groups]
+        baselines = self.baselines
+        return _last_at_most(baselines.times, baselines.bounds, self.groups, times[:, None])[:, 0]
+
+    def _rise(self, curve: Floats, start: Floats, stop: Floats, factor: Floats) -> Floats:
+        times, _, _, bounds, ends, _ = self.baselines
+        if len(stop) == 1 and len(ends) <= self.n_rows:  # look up once a group, not once a row
+            shared = _last_at_most(times, bounds, np.arange(len(ends)), stop.repeat(len(ends), 0))
+            rise = curve[shared].take(self.groups, axis=0)
+        else:
+            stop = stop.repeat(self.n_rows, 0) if len(stop) == 1 else stop
+            rise = curve[_last_at_most(times, bounds, self.groups, stop)]
+        if not np.isneginf(start[0]):
+            with np.errstate(invalid="ignore"):  # inf - inf where S(start) is 0
+                rise -= curve[self._steps_at(start), None]
+        rise *= factor[:, None]
+        return rise
+
+
+@kernel
+def _last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) -> Ints:
+    """Return, for each target of each row, the last of its group's values that is not above it."""
+    found = np.empty(targets.shape, np.intp)
+    for row in range(targets.shape[0]):
+        for column in range(targets.shape[1]):
+            low = bounds[groups[row]]
+            length = bounds[groups[row] + 1] - low
+            while length > 1:
+                half = length >> 1
+                low += half * (values[low + half] <= targets[row, column])
+                length -= half
+            found[row, column] = low
+    return found
+
+
+def _summarise_blocks(times: Floats, log_drop: Floats, n_steps_wanted: int) -> tuple[Floats, Ints]:
+    """Expand the area of aligned blocks of 8, 16, 32, ... steps as a power series in the risk.
+
+    A row then sums a few dozen blocks where it would otherwise sum every step.
+    """
+    worthwhile = n_steps_wanted > 20 * len(times)
+    levels = np.arange(_FIRST_LEVEL, (len(times) - 1).bit_length() if worthwhile else 0)
+    offsets = count_before((len(times) - 1) >> levels)
+    return _block_series(times, log_drop, offsets), offsets
+
+
+@kernel
+def _block_series(times: Floats, log_drop: Floats, offsets: Ints) -> Floats:
+    series = np.zeros((offsets[-1], _N_TERMS))
+    for level in range(len(offsets) - 1):
+        size = 1 << (level + _FIRST_LEVEL)
+        for block in range(offsets[level + 1] - offsets[level]):
+            low, high = log_drop[block * size], log_drop[block * size + size - 1]
+            for k in range(block * size, block * size + size):
+                # Distances are shares of the block's range, so that no power overflows.
+                distance = 0.5 - (log_drop[k] - low) / (high - low) if high > low else 0.0
+                term = times[k + 1] - times[k]
+                for power in range(_N_TERMS):
+                    series[offsets[level] + block, power] += term
+                    term *= distance * (1.0 / (power + 1))
+    return series
+
+
+@kernel
+def _sum_steps(
+    times: Floats,
+    log_drop: Floats,
+    first: Ints,
+    last: Ints,
+    risk: Floats,
+    series: Floats,
+    offsets: Ints,
+) -> Floats:
+    """Return each row's area under the whole steps from `first` up to `last`."""
+    areas = np.zeros(len(risk))
+    for row in range(len(risk)):
+        k, origin = first[row], log_drop[first[row]]
+        while k < last[row] and risk[row] * (log_drop[k] - origin) < 50:
+            level, size, spread = -1, 1, 0.0
+            while level + 2 < len(offsets):  # grow the block while the series holds for it
+                wider = 1 << (level + 1 + _FIRST_LEVEL)
+                if k & (wider - 1) or k + wider > last[row]:
+                    break
+                wider_spread = risk[row] * (log_drop[k + wider - 1] - log_drop[k])
+                if wider_spread > 1:
+                    break
+                level, size, spread = level + 1, wider, wider_spread
+            width = times[k + 1] - times[k]
+            if level >= 0:
+                block, width = offsets[level] + (k >> (level + _FIRST_LEVEL)), 0.0
+                for power in range(_N_TERMS - 1, -1, -1):
+                    width = width * spread + series[block, power]
+            areas[row] += width * np.exp(-risk[row] * (log_drop[k] - origin) - spread / 2)
+            k += size
+    return areas

@@ -1,0 +1,70 @@
+"""How a fitted model is kept: replaced whole by a fit, and pickled as plain versioned data."""
+
+import copy
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from sklearn.base import BaseEstimator
+
+FORMAT_VERSION = 1
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Record = TypeVar("Record", bound=type)
+
+_RECORDS: dict[str, type] = {}
+
+
+def stored(record: Record) -> Record:
+    """Let a named tuple be fitted state. It is pickled as a dict, so its module is free to move."""
+    _RECORDS[record.__name__] = record
+    return record
+
+
+def atomic(fit: Method) -> Method:
+    """Make a `fit` that fails, or is interrupted, leave the estimator as it was.
+
+    The `fit` must assign new attributes rather than change existing ones in place.
+    """
+
+    @wraps(fit)
+    def fit_or_restore(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = copy.copy(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Method, fit_or_restore)
+
+
+class VersionedEstimator(BaseEstimator):
+    """An estimator whose pickle holds built-in types, arrays and a format version."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: _flatten(value) for name, value in super().__getstate__().items()}
+        return state | {"_format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (version := state.pop("_format_version")) > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was saved in format version {version}, but this "
+                f"sksurv_lite reads up to version {FORMAT_VERSION}. Upgrade sksurv_lite to load it."
+            )
+        vars(self).update({name: _rebuild(value) for name, value in state.items()})
+
+
+def _flatten(value: Any) -> Any:
+    if _RECORDS.get(type(value).__name__) is type(value):
+        fields = {name: _flatten(field) for name, field in value._asdict().items()}
+        return {"_record": type(value).__name__, **fields}
+    return [_flatten(item) for item in value] if type(value) is list else value
+
+
+def _rebuild(value: Any) -> Any:
+    if type(value) is dict and "_record" in value:
+        fields = {name: _rebuild(field) for name, field in value.items() if name != "_record"}
+        return _RECORDS[value["_record"]](**fields)
+    return [_rebuild(item) for item in value] if type(value) is list else value

@@ -1,0 +1,6 @@
+"""Two public studies and a churn simulator. Each returns `(X, y)`."""
+
+from sksurv_lite.datasets._churn import make_churn
+from sksurv_lite.datasets._studies import load_gbsg2, load_rossi
+
+__all__ = ["load_gbsg2", "load_rossi", "make_churn"]
