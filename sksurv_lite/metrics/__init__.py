@@ -1,5 +1,8 @@
 """Measures of how well predictions match censored outcomes, and scorers built on them."""
 
+from sksurv_lite.metrics._absolute_error import mean_absolute_error
+from sksurv_lite.metrics._auc import cumulative_dynamic_auc
+from sksurv_lite.metrics._brier import brier_score, integrated_brier_score
 from sksurv_lite.metrics._concordance import (
     Concordance,
     concordance_index,
@@ -8,6 +11,10 @@ from sksurv_lite.metrics._concordance import (
 
 __all__ = [
     "Concordance",
+    "brier_score",
     "concordance_index",
     "concordance_index_ipcw",
+    "cumulative_dynamic_auc",
+    "integrated_brier_score",
+    "mean_absolute_error",
 ]

@@ -11,6 +11,7 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.metrics._censoring import estimate_observation
 from sksurv_lite.metrics._inputs import counted_rows, read_column, relative_weights
 from sksurv_lite.metrics._pairs import weight_beyond
+from sksurv_lite.metrics._sorting import sort_with_order
 
 
 class Concordance(NamedTuple):
@@ -144,12 +145,9 @@ class _Pairs:
         self.event_times = self.slots.times[has_event]
         self.size = len(self.event_times)
 
-        self.order = order = np.argsort(risk)
-        self.risk, self.weight, self.event = (
-            risk[order],
-            self.truth.weight[order],
-            truth.event[order],
-        )
+        order, self.risk = sort_with_order(risk)
+        self.order = order
+        self.weight, self.event = self.truth.weight[order], truth.event[order]
         self.reach = earlier[self.slots.last[order] + ~self.event]
         self.entered = None if self.slots.first is None else earlier[self.slots.first[order]]
         self.own_time = np.where(self.event, self.reach, self.size)

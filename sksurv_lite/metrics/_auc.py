@@ -1,0 +1,93 @@
+"""The cumulative/dynamic AUC: how well risk tells those who had the event by t from the rest."""
+
+from typing import Any
+
+import numpy as np
+
+from sksurv_lite._core.checks import listing, warn
+from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.metrics._inputs import (
+    counted_rows,
+    read_from_start,
+    read_matrix,
+    read_times,
+    refuse_missing,
+)
+from sksurv_lite.metrics._sorting import is_ascending, sort_with_order
+from sksurv_lite.metrics._status import Status, status_at
+
+
+def cumulative_dynamic_auc(
+    y_true: Any, risk: Any, times: Any, *, y_train: Any = None, sample_weight: Any = None
+) -> Floats:
+    """Return, at each time, the chance that a case has a higher risk than a control.
+
+    Cases had the event by that time, and are weighted for censoring. Controls are known to have
+    survived it, as a row censored at that very time has. A tie in risk counts half.
+
+    Parameters
+    ----------
+    y_true : structured array of shape (n_samples,)
+        The target. Entry times are refused.
+    risk : array-like of shape (n_samples,) or (n_samples, n_times)
+        Higher means an earlier event. One value a row, or one for each row and time, as from
+        `predict_event_probability`.
+    times : float or array-like of shape (n_times,)
+        In any order.
+    y_train : structured array, optional
+        The target from which to estimate censoring. The default is `y_true`.
+    sample_weight : array-like of shape (n_samples,), optional
+        The weight of each row of `y_true`.
+
+    Returns
+    -------
+    ndarray of shape (n_times,)
+        NaN, with a warning, at a time with no case or no control.
+    """
+    truth = read_from_start(y_true, sample_weight, "The AUC")
+    train = None if y_train is None else read_from_start(y_train, None, "The AUC")
+    times = read_times(times)
+    risk = read_matrix(risk, "risk", truth, 1 if np.ndim(risk) == 1 else len(times))
+    refuse_missing(risk, "risk", truth)
+    truth, risk = counted_rows(truth, risk)
+    areas = areas_under_roc(risk, status_at(truth, times, train))
+    if np.isnan(areas).any():
+        warn(
+            f"y_true has no comparable pair at time {listing(times[np.isnan(areas)])}, so the AUC "
+            "there is NaN. It needs an event by that time, and a row that survived it."
+        )
+    return areas
+
+
+def areas_under_roc(risk: Floats, status: Status) -> Floats:
+    """Return the AUC at each time, or NaN. `risk` has one column, or one for each time."""
+    areas = np.empty(len(status.threshold))
+    order = None
+    for k, threshold in enumerate(status.threshold):
+        if k < risk.shape[1]:
+            column = np.ascontiguousarray(risk[:, k])
+            # Under proportional hazards, one sort serves every time.
+            if order is None or not is_ascending(ordered := column[order]):
+                order, ordered = sort_with_order(column)
+                rows = status.position[order], status.weight[order], status.event_weight[order]
+        areas[k] = _area(ordered, *rows, threshold)
+    return areas
+
+
+@kernel
+def _area(
+    risk: Floats, position: Ints, weight: Floats, event_weight: Floats, threshold: int
+) -> float:
+    """Sweep the rows in ascending risk, pairing each run of tied cases with the controls so far."""
+    pairs = cases = controls = tied_cases = tied_controls = 0.0
+    for row in range(len(risk)):
+        survived = position[row] >= threshold
+        tied_controls += weight[row] * survived
+        tied_cases += event_weight[row] * (not survived)
+        if row + 1 == len(risk) or risk[row + 1] != risk[row]:
+            pairs += tied_cases * (controls + tied_controls / 2)
+            cases += tied_cases
+            controls += tied_controls
+            tied_cases = tied_controls = 0.0
+    return pairs / (cases * controls)
