@@ -8,6 +8,7 @@ from sksurv_lite.metrics._concordance import (
     concordance_index,
     concordance_index_ipcw,
 )
+from sksurv_lite.metrics._scorers import survival_scorer
 
 __all__ = [
     "Concordance",
@@ -17,4 +18,5 @@ __all__ = [
     "cumulative_dynamic_auc",
     "integrated_brier_score",
     "mean_absolute_error",
+    "survival_scorer",
 ]

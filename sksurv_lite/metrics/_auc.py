@@ -45,13 +45,8 @@ def cumulative_dynamic_auc(
     ndarray of shape (n_times,)
         NaN, with a warning, at a time with no case or no control.
     """
-    truth = read_from_start(y_true, sample_weight, "The AUC")
-    train = None if y_train is None else read_from_start(y_train, None, "The AUC")
     times = read_times(times)
-    risk = read_matrix(risk, "risk", truth, 1 if np.ndim(risk) == 1 else len(times))
-    refuse_missing(risk, "risk", truth)
-    truth, risk = counted_rows(truth, risk)
-    areas = areas_under_roc(risk, status_at(truth, times, train))
+    areas = areas_under_roc(y_true, risk, times, y_train, sample_weight)
     if np.isnan(areas).any():
         warn(
             f"y_true has no comparable pair at time {listing(times[np.isnan(areas)])}, so the AUC "
@@ -60,8 +55,19 @@ def cumulative_dynamic_auc(
     return areas
 
 
-def areas_under_roc(risk: Floats, status: Status) -> Floats:
-    """Return the AUC at each time, or NaN. `risk` has one column, or one for each time."""
+def areas_under_roc(
+    y_true: Any, risk: Any, times: Floats, y_train: Any, sample_weight: Any
+) -> Floats:
+    """Return the AUC at each time, and NaN without a warning where it is undefined."""
+    truth = read_from_start(y_true, sample_weight, "The AUC")
+    train = None if y_train is None else read_from_start(y_train, None, "The AUC")
+    risk = read_matrix(risk, "risk", truth, 1 if np.ndim(risk) == 1 else len(times))
+    refuse_missing(risk, "risk", truth)
+    truth, risk = counted_rows(truth, risk)
+    return _areas(risk, status_at(truth, times, train))
+
+
+def _areas(risk: Floats, status: Status) -> Floats:
     areas = np.empty(len(status.threshold))
     order = None
     for k, threshold in enumerate(status.threshold):

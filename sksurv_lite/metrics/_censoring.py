@@ -19,6 +19,10 @@ class Observation(NamedTuple):
         """Return G(t-), which keeps its last value after the last time."""
         return self.chance.take(first_at_or_after(self.times, times), mode="clip")
 
+    def at_slots(self, slots: Slots) -> Floats:
+        """Return G(t-) at the time of each slot."""
+        return self.chance if self.times is slots.times else self.before(slots.times)
+
 
 def first_at_or_after(grid: Floats, times: Floats) -> Ints:
     """Return the first position in `grid` that is not before each time, but for round-off."""

@@ -70,12 +70,17 @@ def read_times(times: Any, name: str = "times") -> Floats:
 def read_from_start(y: Any, sample_weight: Any, metric: str) -> Outcome:
     """Read a target for a metric that needs every row to be watched from time 0."""
     outcome = check_target(y, sample_weight)
-    if outcome.entry is not None and outcome.entry.any(where=outcome.weight > 0):
+    if has_late_entries(outcome):
         raise ValueError(
             f"{metric} cannot handle entry times: it needs every row to be observed from time 0. "
             "Use concordance_index or concordance_index_ipcw, which respect them."
         )
     return outcome._replace(entry=None)
+
+
+def has_late_entries(outcome: Outcome) -> bool:
+    """Say whether a row that counts comes under observation after time 0."""
+    return outcome.entry is not None and bool(outcome.entry.any(where=outcome.weight > 0))
 
 
 def counted_rows(truth: Outcome, *predictions: Floats) -> tuple[Any, ...]:

@@ -41,14 +41,13 @@ def status_at(truth: Outcome, times: Floats, train: Outcome | None) -> Status:
     slot = first_at_or_after(slots.times, times)
     is_exact = np.append(slots.times, np.inf)[slot] <= times * (1 + TIE_TOLERANCE)
     weight = truth.weight / truth.weight.sum()
-    chance = observation.chance if train is None else observation.before(slots.times)
     # A row censored at a time has survived it, so it comes after that time's events.
     return Status(
         2 * slots.last + ~truth.event,
         2 * slot + is_exact,
         weight,
         1 / observation.before(times),
-        weight * truth.event / chance[slots.last],
+        weight * truth.event / observation.at_slots(slots)[slots.last],
     )
 
 

@@ -1,0 +1,48 @@
+"""The times at which a model is judged. They depend on the outcomes alone, never on the model."""
+
+from typing import Any
+
+import numpy as np
+
+from sksurv_lite._core.risk_sets import index_times
+from sksurv_lite._core.target import Outcome, check_target
+from sksurv_lite._core.typing import Floats
+from sksurv_lite.metrics._inputs import counted_rows, read_times
+from sksurv_lite.metrics._status import last_known_time
+
+_N_TIMES = 25
+# Judging stops while a tenth of the rows are still at risk, so no censoring weight is above 10.
+_SHARE_ENDED = 0.9
+
+
+def judging_times(y: Any, sample_weight: Any, times: Any, y_train: Any) -> Floats:
+    """Return the default times, or the given ones moved back to within follow-up."""
+    truth = check_target(y, sample_weight)
+    if times is None:
+        return default_times(truth)
+    train = None if y_train is None else check_target(y_train)
+    return np.minimum(read_times(times), last_known_time(counted_rows(truth)[0], train))
+
+
+def default_times(truth: Outcome) -> Floats:
+    """Return evenly spaced quantiles of the event times, from the first up to the horizon.
+
+    The horizon, which is always the last of them, is the time by which 90% of the rows have ended,
+    or the first event if that is later.
+    """
+    (truth,) = counted_rows(truth)
+    slots = index_times(truth)
+    deaths = slots.ending(truth.weight * truth.event)
+    horizon = _quantiles(slots.ending(truth.weight), _SHARE_ENDED)
+    if not deaths.any():
+        return slots.times[[horizon]]
+    first = np.argmax(deaths > 0)
+    horizon = max(horizon, first)
+    shares = np.linspace(0, 1, _N_TIMES)[:-1]
+    return slots.times[np.union1d(first + _quantiles(deaths[first : horizon + 1], shares), horizon)]
+
+
+def _quantiles(weight: Floats, shares: Any) -> Any:
+    """Return the first position at which each share of the weight is reached, but for round-off."""
+    running = np.cumsum(weight)
+    return np.searchsorted(running, running[-1] * shares * (1 - 1e-9))
