@@ -3,10 +3,28 @@
 from sksurv_lite._core.dates import target_from_dates
 from sksurv_lite._core.target import make_target
 from sksurv_lite._core.wrapper import as_survival
+from sksurv_lite.cox import CoxNetCV, CoxPH
+from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
+from sksurv_lite.parametric import (
+    ExponentialAFT,
+    LogLogisticAFT,
+    LogNormalAFT,
+    ParametricSurvival,
+    WeibullAFT,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "CoxNetCV",
+    "CoxPH",
+    "ExponentialAFT",
+    "KaplanMeier",
+    "LogLogisticAFT",
+    "LogNormalAFT",
+    "NelsonAalen",
+    "ParametricSurvival",
+    "WeibullAFT",
     "as_survival",
     "make_target",
     "target_from_dates",

@@ -5,9 +5,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from sksurv_lite._core.checks import listing, refuse_rows
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 
 
 def as_column(values: Any, name: str) -> Any:
@@ -38,13 +39,20 @@ def as_numbers(values: Any, name: str) -> Floats:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
 
 
-def as_codes(values: Any, name: str, n_rows: int) -> tuple[Ints, Any]:
-    """Read one label for each row, as codes into the sorted distinct labels."""
-    codes, labels = pd.factorize(as_column(values, name), sort=True)
-    if len(codes) != n_rows:
-        raise ValueError(f"{name} has {len(codes)} rows but y has {n_rows}.")
-    refuse_rows(codes < 0, f"{name} is missing", "Give every row a label.")
+def as_codes(values: Any, name: str, n_rows: int, used: Bools | None = None) -> tuple[Ints, Any]:
+    """Read one label for each row, as codes into the sorted distinct labels of the `used` rows."""
+    column = as_column(values, name)
+    if len(column) != n_rows:
+        raise ValueError(f"{name} has {len(column)} rows but y has {n_rows}.")
+    codes, labels = pd.factorize(column if used is None else column[used], sort=True)
+    if (codes < 0).any():
+        refuse_rows(np.asarray(pd.isna(column)), f"{name} is missing", "Give every row a label.")
     return codes, labels
+
+
+def sum_by(codes: Ints, rows: Floats) -> Floats:
+    """Sum the rows of a matrix that share a code."""
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes))))) @ rows
 
 
 def check_aligned(columns: dict[str, Any]) -> None:

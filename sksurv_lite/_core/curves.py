@@ -162,7 +162,7 @@ class StepCurves(ABC):
             warn(
                 f"The answer for {rows.sum()} row(s) lies past the end of follow-up (as early as "
                 f"time {self.end[rows].min():g}), where the curve is unknown, so it is NaN. Pass "
-                "tail='exponential' to continue at the recent hazard, or tail='flat' for no more risk."
+                "tail='exponential' to go on at the recent hazard, or tail='flat' for no more risk."
             )
             return rate
         unknown = rows & (self.end > self.begin)

@@ -58,6 +58,12 @@ class Table:
             return as_column(self.data[label] if unique else self.data.iloc[:, position], "X")
         return as_column(self.data[:, position], "X")
 
+    def take(self, rows: Ints) -> "Table":
+        """Select rows by position."""
+        if self.labels is None:
+            return Table(self.data[rows])
+        return Table(nw.from_native(self.data, eager_only=True)[rows].to_native())
+
     def as_plain_numbers(self) -> Floats | None:
         """Return the whole table at once, if no column needs care of its own."""
         if self.labels is None:
@@ -134,6 +140,12 @@ class Schema(NamedTuple):
                     "Fill the values, for example with SimpleImputer, or use RandomSurvivalForest.",
                 )
 
+    def complete_rows(self, matrix: Floats, used: Bools | None = None) -> Floats:
+        """Return the `used` rows, having checked that all their values are finite."""
+        # Blanking the other rows, rather than cutting them, lets an error name the caller's rows.
+        self.check_finite(matrix if used is None else np.where(used[:, None], matrix, 0))
+        return matrix if used is None else matrix[used]
+
     def _select(self, matrix: Floats | None) -> Floats | None:
         if matrix is None or matrix.shape[1] == len(self.positions):
             return matrix
@@ -160,6 +172,14 @@ def learn_features(
             schema.levels[j], matrix[:, j] = levels, _ = learn_levels(column, used)
             _check_text(column, name, levels, matrix[:, j] if used is None else matrix[used, j])
     return schema, matrix
+
+
+def learn_complete_features(
+    table: Table, used: Bools | None, skip: Collection[int] = ()
+) -> tuple[Schema, Floats]:
+    """Learn the schema and encode the `used` rows, which must have no missing value."""
+    schema, matrix = learn_features(table, used, skip)
+    return schema, schema.complete_rows(matrix, used)
 
 
 def learn_levels(column: Any, used: Bools | None = None) -> tuple[Array, Floats]:
@@ -240,7 +260,7 @@ def _check_text(column: Any, name: str, levels: Array, codes: Floats) -> None:
         if (first := spellings.setdefault(str(level).strip().casefold(), level)) is not level:
             warn(
                 f"Column {name!r} has the levels {first!r} and {level!r}, which differ only in "
-                "case or spacing. They count as different; make the spelling uniform if they are not."
+                "case or spacing. They count as two levels unless you make the spelling uniform."
             )
             break
 

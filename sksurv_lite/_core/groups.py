@@ -8,7 +8,7 @@ import pandas as pd
 from sksurv_lite._core.checks import warn
 from sksurv_lite._core.features import UNSEEN, Schema, Table, learn_levels
 from sksurv_lite._core.state import stored
-from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._core.typing import Bools, Ints
 
 
 @stored
@@ -28,7 +28,7 @@ class Grouping(NamedTuple):
 
     def assign(self, table: Table) -> Ints:
         """Return each row's group, or the number of groups for one unseen in training."""
-        codes = _whole(self.schema, self.schema.encode(table))
+        codes = self.schema.complete_rows(self.schema.encode(table)).astype(np.intp)
         n_groups = len(self.combinations)
         if codes.shape[1] == 1:
             return np.where(codes[:, 0] == UNSEEN, n_groups, codes[:, 0])
@@ -55,17 +55,11 @@ def learn_groups(table: Table, positions: list[int], used: Bools | None) -> tupl
         [0] * len(learnt),
     )
     matrix = np.column_stack([codes for _, codes in learnt])
-    codes = _whole(schema, matrix if used is None else np.where(used[:, None], matrix, 0))
-    codes = codes if used is None else codes[used]
+    codes = schema.complete_rows(matrix, used).astype(np.intp)
     groups = _number_combinations(codes)
     example = np.empty(groups.max() + 1, np.intp)
     example[groups] = np.arange(len(groups))
     return Grouping(schema, codes[example]), groups
-
-
-def _whole(schema: Schema, matrix: Floats) -> Ints:
-    schema.check_finite(matrix)
-    return matrix.astype(np.intp)
 
 
 def _number_combinations(codes: Ints) -> Ints:

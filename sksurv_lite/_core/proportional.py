@@ -1,4 +1,4 @@
-"""Step curves that are a group's baseline raised to a row's risk: Kaplan-Meier, Nelson-Aalen, Cox."""
+"""Step curves that are a group's baseline raised to a row's risk, as in Kaplan-Meier and Cox."""
 
 from typing import NamedTuple
 
@@ -71,7 +71,7 @@ class ProportionalCurves(StepCurves):
         """Return when S / S(start) first falls below each level."""
         times, _, log_drop, bounds, *_ = self.baselines
         targets = log_drop[self._steps_at(start), None] - np.log(levels) / self.risk[:, None]
-        after = _last_at_most(log_drop, bounds, self.groups, targets) + 1
+        after = last_at_most(log_drop, bounds, self.groups, targets) + 1
         return np.where(
             after < bounds[self.groups + 1, None], times.take(after, mode="clip"), np.inf
         )
@@ -92,16 +92,16 @@ class ProportionalCurves(StepCurves):
         if np.isneginf(times[0]):
             return self.baselines.bounds[self.groups]
         baselines = self.baselines
-        return _last_at_most(baselines.times, baselines.bounds, self.groups, times[:, None])[:, 0]
+        return last_at_most(baselines.times, baselines.bounds, self.groups, times[:, None])[:, 0]
 
     def _rise(self, curve: Floats, start: Floats, stop: Floats, factor: Floats) -> Floats:
         times, _, _, bounds, ends, _ = self.baselines
         if len(stop) == 1 and len(ends) <= self.n_rows:  # look up once a group, not once a row
-            shared = _last_at_most(times, bounds, np.arange(len(ends)), stop.repeat(len(ends), 0))
+            shared = last_at_most(times, bounds, np.arange(len(ends)), stop.repeat(len(ends), 0))
             rise = curve[shared].take(self.groups, axis=0)
         else:
             stop = stop.repeat(self.n_rows, 0) if len(stop) == 1 else stop
-            rise = curve[_last_at_most(times, bounds, self.groups, stop)]
+            rise = curve[last_at_most(times, bounds, self.groups, stop)]
         if not np.isneginf(start[0]):
             with np.errstate(invalid="ignore"):  # inf - inf where S(start) is 0
                 rise -= curve[self._steps_at(start), None]
@@ -110,7 +110,7 @@ class ProportionalCurves(StepCurves):
 
 
 @kernel
-def _last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) -> Ints:
+def last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) -> Ints:
     """Return, for each target of each row, the last of its group's values that is not above it."""
     found = np.empty(targets.shape, np.intp)
     for row in range(targets.shape[0]):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
-from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
 _PROBE_SIZE = 2048
 
@@ -37,9 +37,17 @@ class Slots(NamedTuple):
             change[:-1] -= entering[1:]
         return cumsum_within(change, self.bounds, True)
 
+    @property
+    def ends(self) -> Floats:
+        """When the follow-up of each group ends."""
+        return self.times[self.bounds[1:] - 1]
 
-def index_times(outcome: Outcome, groups: Ints | None = None) -> Slots:
-    """Place the rows in slots. `groups` are codes from 0, each of which occurs."""
+
+def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool = False) -> Slots:
+    """Place the rows in slots. `groups` are codes from 0, each of which occurs.
+
+    With `keep_entries`, the times at which rows enter have slots too.
+    """
     n_rows = len(outcome.time)
     if outcome.entry is None:
         times, rank = rank_values(outcome.time, TIE_TOLERANCE)
@@ -53,7 +61,7 @@ def index_times(outcome: Outcome, groups: Ints | None = None) -> Slots:
         bounds = np.searchsorted(keys, np.arange(groups.max() + 2) * n_times)
     if outcome.entry is None:
         return Slots(times, bounds, None, rank)
-    is_end = np.zeros(len(times), bool)
+    is_end = np.full(len(times), keep_entries)
     is_end[rank[:n_rows]] = True
     ends_before = count_before(is_end)
     return Slots(
@@ -62,6 +70,38 @@ def index_times(outcome: Outcome, groups: Ints | None = None) -> Slots:
         ends_before[rank[n_rows:] + 1],
         ends_before[rank[:n_rows]],
     )
+
+
+class EventSlots(NamedTuple):
+    """Like `Slots`, for event times only. A row at risk at none of them has `first` > `last`."""
+
+    times: Floats
+    bounds: Ints
+    first: Ints
+    last: Ints
+    ends: Floats  # of each group's follow-up
+
+
+def index_events(outcome: Outcome, groups: Ints | None = None) -> EventSlots:
+    """Place the rows among the distinct event times of each group."""
+    slots = index_times(outcome, groups)
+    has_events = np.zeros(len(slots.times), bool)
+    has_events[slots.last[outcome.event]] = True
+    before = count_before(has_events)
+    bounds = before[slots.bounds]
+    if slots.first is not None:
+        first = before[slots.first]
+    else:
+        first = np.broadcast_to(0, len(slots.last)) if groups is None else bounds[groups]
+    return EventSlots(
+        slots.times[has_events], bounds, first, (before[1:] - 1)[slots.last], slots.ends
+    )
+
+
+def distinct_times(times: Floats) -> Floats:
+    """Return the sorted distinct times, with those that differ by round-off merged."""
+    ordered = np.sort(times)
+    return ordered[_starts_of_runs(ordered, TIE_TOLERANCE)]
 
 
 def rank_values(values: Array, tolerance: float = 0.0) -> tuple[Array, Ints]:
@@ -76,11 +116,16 @@ def rank_values(values: Array, tolerance: float = 0.0) -> tuple[Array, Ints]:
             codes, values = pd.factorize(values)
     order = np.argsort(values)
     ordered = values[order]
-    is_new = np.ones(len(ordered), bool)
-    is_new[1:] = ordered[1:] > (ordered[:-1] * (1 + tolerance) if tolerance else ordered[:-1])
+    is_new = _starts_of_runs(ordered, tolerance)
     rank = np.empty(len(order), np.intp)
     rank[order] = np.cumsum(is_new) - 1
     return ordered[is_new], rank if codes is None else rank[codes]
+
+
+def _starts_of_runs(ordered: Array, tolerance: float) -> Bools:
+    is_new = np.ones(len(ordered), bool)
+    is_new[1:] = ordered[1:] > (ordered[:-1] * (1 + tolerance) if tolerance else ordered[:-1])
+    return is_new
 
 
 def count_before(counts: Array) -> Ints:

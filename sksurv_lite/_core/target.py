@@ -29,6 +29,10 @@ class Outcome(NamedTuple):
         """Select rows by position or by mask."""
         return Outcome._make(None if field is None else field[rows] for field in self)
 
+    def as_target(self) -> Array:
+        """Return the structured array that users see."""
+        return _pack({name: v for name in _FIELDS if (v := getattr(self, name)) is not None})
+
     @property
     def begin(self) -> float:
         """The time at which follow-up begins."""
@@ -38,6 +42,12 @@ class Outcome(NamedTuple):
     def has_fractional_weights(self) -> bool:
         """Whether the weights cannot be read as counts of identical rows."""
         return bool((self.weight != np.floor(self.weight)).any())
+
+    @property
+    def needs_robust_variance(self) -> bool:
+        """Whether weights are fractional or a subject has several events, as in R."""
+        repeats = self.subject is not None and (np.bincount(self.subject[self.event]) > 1).any()
+        return bool(repeats) or self.has_fractional_weights
 
 
 def make_target(
@@ -77,7 +87,10 @@ def make_target(
     [(True, 3.0), (False, 12.0)]
     """
     given = {"event": event, "time": time, "entry": entry, "subject": subject}
-    fields = _read_fields({k: v for k, v in given.items() if v is not None}, event_value, unit)
+    return _pack(_read_fields({k: v for k, v in given.items() if v is not None}, event_value, unit))
+
+
+def _pack(fields: dict[str, Array]) -> Array:
     target = np.empty(len(fields["time"]), [(name, v.dtype) for name, v in fields.items()])
     for name, values in fields.items():
         target[name] = values
@@ -196,7 +209,7 @@ def _read_events(column: Any, event_value: Any) -> Bools:
     if event_value is None:
         if not set(found) <= {0, 1}:
             raise ValueError(
-                f"event must be boolean or 0/1, but holds {listing(found)}. Say which of them means "
+                f"event must be boolean or 0/1, but holds {listing(found)}. Say which value means "
                 "that the event happened, with make_target(..., event_value=...)."
             )
         event_value = 1

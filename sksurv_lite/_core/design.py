@@ -1,0 +1,179 @@
+"""The terms of a regression, and the centred and scaled matrix that its solver works on."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.checks import check_size
+from sksurv_lite._core.features import UNSEEN, Schema
+from sksurv_lite._core.jit import kernel, read_only, summing_kernel
+from sksurv_lite._core.state import stored
+from sksurv_lite._core.typing import Floats, Ints
+
+NUMERIC = -1
+# Rows at a time: small enough to stay in cache between being written and being multiplied.
+BLOCK = 2048
+# A design with more values than this (200 MB) is not kept beside X.
+_LARGEST_COPY = 25_000_000
+
+
+@stored
+class Terms(NamedTuple):
+    """One entry for each coefficient: a numeric column, or one level of a categorical."""
+
+    column: Ints
+    level: Ints  # NUMERIC, or the level's code
+    mean: Floats
+    inverse_sd: Floats  # 0 for a constant
+
+    def names(self, schema: Schema) -> list[str]:
+        """Return `column` or `column[level]` for each term."""
+        levels: list[Any] = schema.levels
+        return [
+            schema.names[j] if code == NUMERIC else f"{schema.names[j]}[{levels[j][code]}]"
+            for j, code in zip(self.column.tolist(), self.level.tolist(), strict=True)
+        ]
+
+    def design(self, matrix: Floats, rows: Ints) -> Floats:
+        """Return the standardised terms of `rows`. An unseen level is the training average."""
+        check_size(len(rows), len(self.column), "The coded X", "Use fewer columns or levels.")
+        design = np.empty((len(rows), len(self.column)))
+        _standardise(read_only(matrix), rows, *map(read_only, self), design)
+        return design
+
+    def linear_predictor(self, matrix: Floats, coef: Floats) -> Floats:
+        """Return the centred terms times `coef`, without coding them. NaN marks a bad row."""
+        numeric = self.level == NUMERIC
+        mean, slope = np.zeros((2, matrix.shape[1]))
+        mean[self.column[numeric]], slope[self.column[numeric]] = self.mean[numeric], coef[numeric]
+        result = _centred_dot(read_only(matrix), mean, slope)
+        if numeric.all() or np.isnan(result).any():
+            return result
+        for j in np.unique(self.column[~numeric]):
+            own = self.column == j
+            effect = np.zeros(self.level[own][-1] + 2)
+            effect[self.level[own]] = coef[own]
+            effect -= self.mean[own] @ coef[own]
+            effect[UNSEEN] = 0
+            result += effect[matrix[:, j].astype(np.intp)]
+        return result
+
+
+def learn_terms(matrix: Floats, n_levels: Ints, weight: Floats, every_level: bool) -> Terms:
+    """List the terms, with their weighted means and standard deviations."""
+    first = 0 if every_level else 1
+    # A categorical with one level keeps one constant term, so that it is warned about by name.
+    counts = np.maximum(n_levels - first, 1)
+    column = np.arange(len(n_levels)).repeat(counts)
+    share = weight / weight.sum()
+    shift, square = _moments_about_first_row(read_only(matrix), share)
+    mean, variance = (matrix[0] + shift)[column], (square - shift**2)[column]
+    level = np.full(len(column), NUMERIC)
+    for j in np.flatnonzero(n_levels):
+        own = column == j
+        level[own] = np.arange(n_levels[j] - counts[j], n_levels[j])
+        shares = np.bincount(matrix[:, j].astype(np.intp), share, n_levels[j])
+        mean[own] = (shares / shares.sum())[level[own]]
+        variance[own] = mean[own] * (1 - mean[own])
+    sd = np.sqrt(np.maximum(variance, 0))
+    # Round-off is no variation, but a difference of 1 between huge integers is.
+    varies = sd > np.minimum(1e-15 * np.abs(mean), 1e-6)
+    return Terms(column, level, mean, np.divide(1, sd, out=np.zeros(len(sd)), where=varies))
+
+
+class LazyDesign:
+    """Stands in for a design too large to copy, by coding the rows that are asked for."""
+
+    __array_ufunc__ = None  # so that `vector @ design` comes to __rmatmul__
+
+    def __init__(self, terms: Terms, matrix: Floats, rows: Ints) -> None:
+        self.terms, self.matrix, self.rows = terms, matrix, rows
+        self.shape = len(rows), len(terms.column)
+
+    def __getitem__(self, block: slice) -> Floats:
+        return self.terms.design(self.matrix, self.rows[block])
+
+    def __matmul__(self, coef: Floats) -> Floats:
+        return self.terms.linear_predictor(self.matrix, coef * self.terms.inverse_sd)[self.rows]
+
+    def __rmatmul__(self, values: Floats) -> Floats:
+        in_place = np.zeros(len(self.matrix))  # X is read far faster in its own order
+        in_place[self.rows] = values
+        products = (
+            in_place[block] @ self.terms.design(self.matrix, np.arange(block.start, block.stop))
+            for block in blocks(len(in_place))
+        )
+        return sum(products, np.zeros(self.shape[1]))
+
+
+Design = Floats | LazyDesign
+
+
+def make_design(terms: Terms, matrix: Floats, rows: Ints) -> Design:
+    """Return the standardised terms of `rows`: an array, or a stand-in if that would be large."""
+    lazy = LazyDesign(terms, matrix, rows)
+    return lazy if lazy.shape[0] * lazy.shape[1] > _LARGEST_COPY else lazy[:]
+
+
+def blocks(n_rows: int) -> Iterator[slice]:
+    """Cut the rows into runs that fit in cache."""
+    return (slice(start, min(start + BLOCK, n_rows)) for start in range(0, n_rows, BLOCK))
+
+
+def weighted_gram(rows: Floats, weight: Floats) -> Floats:
+    """Return rows' diag(weight) rows."""
+    scaled = np.empty(rows.shape)
+    if weight.min() < 0:
+        _scale_rows(rows, weight, scaled)
+        return scaled.T @ rows
+    _scale_rows(rows, np.sqrt(weight), scaled)
+    return scaled.T @ scaled  # a symmetric product takes half the work
+
+
+@kernel
+def _scale_rows(rows: Floats, factor: Floats, scaled: Floats) -> None:
+    for i in range(rows.shape[0]):
+        for j in range(rows.shape[1]):
+            scaled[i, j] = rows[i, j] * factor[i]
+
+
+@kernel
+def _standardise(
+    matrix: Floats,
+    rows: Ints,
+    column: Ints,
+    level: Ints,
+    mean: Floats,
+    inverse_sd: Floats,
+    design: Floats,
+) -> None:
+    for i in range(len(rows)):
+        for term in range(len(column)):
+            value = matrix[rows[i], column[term]]
+            if level[term] != NUMERIC:
+                value = mean[term] if value == UNSEEN else 1.0 * (value == level[term])
+            design[i, term] = (value - mean[term]) * inverse_sd[term]
+
+
+@kernel
+def _moments_about_first_row(matrix: Floats, share: Floats) -> Floats:
+    """Sums about a value from the data keep the digits in which huge numbers differ."""
+    moments = np.zeros((2, matrix.shape[1]))
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            distance = matrix[i, j] - matrix[0, j]
+            moments[0, j] += share[i] * distance
+            moments[1, j] += share[i] * distance * distance
+    return moments
+
+
+@summing_kernel
+def _centred_dot(matrix: Floats, mean: Floats, slope: Floats) -> Floats:
+    result = np.empty(matrix.shape[0])
+    for i in range(matrix.shape[0]):
+        total = 0.0
+        for j in range(matrix.shape[1]):
+            total += (matrix[i, j] - mean[j]) * slope[j]
+        result[i] = total
+    return result

@@ -1,0 +1,213 @@
+"""Elastic-net fits along a path, by quasi-Newton steps on a screened working set of terms."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
+from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.newton import Iterate, Likelihood, make_positive, solve
+from sksurv_lite._core.typing import Bools, Floats, Ints
+
+# With no more terms than this, screening costs more than it saves.
+_FEW_TERMS = 50
+
+
+class Penalty(NamedTuple):
+    """sum(lasso * |params| + ridge * params**2 / 2), on the solver's own scale."""
+
+    lasso: Floats
+    ridge: Floats
+
+    def __call__(self, params: Floats) -> float:
+        """Return the penalty at `params`."""
+        return float(self.lasso @ np.abs(params) + self.ridge @ params**2 / 2)
+
+    def times(self, alpha: float) -> "Penalty":
+        """Return a multiple of this penalty."""
+        return Penalty(alpha * self.lasso, alpha * self.ridge)
+
+    def of(self, terms: Ints | slice, n_extra: int) -> "Penalty":
+        """Select terms, and append the extra parameters, which are not penalised."""
+        return Penalty._make(np.append(part[terms], np.zeros(n_extra)) for part in self)
+
+
+class PathPoint(NamedTuple):
+    """The fit at one alpha."""
+
+    params: Floats
+    n_iter: int
+    converged: bool
+
+
+def fit_path(
+    likelihood: Likelihood,
+    design: Floats,
+    penalty: Penalty,
+    alphas: Floats,
+    tol: float,
+    max_iter: int,
+) -> Iterator[PathPoint]:
+    """Fit `penalty` times each of the descending `alphas`, starting each from the one before."""
+    n_rows, n_terms = design.shape
+    if n_terms > n_rows and not penalty.lasso.any():
+        yield from _fit_wide_ridge(likelihood, design, penalty.ridge, alphas, tol, max_iter)
+        return
+    working = _WorkingSet(likelihood, design, penalty, tol, max_iter)
+    for alpha, previous in zip(alphas, [alphas[0], *alphas], strict=False):
+        # The strong rule: along a path, a term's slope rarely changes faster than its penalty.
+        working.admit(2 * alpha - previous)
+        params, n_iter, converged = working.optimise(alpha)
+        while working.admit(alpha):
+            params, more, converged = working.optimise(alpha)
+            n_iter += more
+        yield PathPoint(params, n_iter, converged)
+
+
+def _fit_wide_ridge(
+    likelihood: Likelihood, design: Floats, ridge: Floats, alphas: Floats, tol: float, max_iter: int
+) -> Iterator[PathPoint]:
+    """A ridge solution lies in the span of the rows, so fit there: n terms in place of p."""
+    stretch = np.divide(1, np.sqrt(ridge), out=np.zeros(len(ridge)), where=ridge > 0)
+    basis, reduced = np.linalg.qr((design * stretch).T)
+    n_rows = len(design)
+    penalty = Penalty(np.zeros(n_rows), np.ones(n_rows))
+    for point in fit_path(likelihood, reduced.T.copy(), penalty, alphas, tol, max_iter):
+        coef = stretch * (basis @ point.params[:n_rows])
+        yield point._replace(params=np.concatenate([coef, point.params[n_rows:]]))
+
+
+class _WorkingSet:
+    """The terms that may be non-zero, with the fit and the curvature that carry over."""
+
+    def __init__(
+        self, likelihood: Likelihood, design: Floats, penalty: Penalty, tol: float, max_iter: int
+    ) -> None:
+        self.design, self.penalty, self.tol, self.max_iter = design, penalty, tol, max_iter
+        self.n_terms, self.n_extra = design.shape[1], len(likelihood.start)
+        screened = self.n_terms > _FEW_TERMS and penalty.lasso.any()
+        self.terms: Ints = np.arange(0 if screened else self.n_terms)
+        params = np.concatenate([np.zeros(len(self.terms)), likelihood.start])
+        self.current = Iterate(likelihood, design[:, :0].copy() if screened else design, params)
+        self.curvature: Floats | None = None
+        self.pull: Floats | None = None
+
+    def admit(self, threshold: float) -> bool:
+        """Bring in the terms whose slope exceeds their penalty at `threshold`, if there are any."""
+        if len(self.terms) == self.n_terms:
+            return False
+        if self.pull is None:
+            slope, lasso = np.abs(self.current.point.slope @ self.design), self.penalty.lasso
+            self.pull = np.divide(slope, lasso, out=np.zeros(self.n_terms), where=lasso > 0)
+        wanted = self.pull > max(threshold, 0)
+        outside = wanted.copy()
+        outside[self.terms] = False
+        if not outside.any():
+            return False
+        params = self._all_params(self.current.params)
+        keep: Bools = (params[: self.n_terms] != 0) | (wanted & ~outside)
+        # The set at most doubles, so that a cold start does not admit every term at once.
+        candidates = np.flatnonzero(outside)
+        keep[candidates[np.argsort(-self.pull[candidates])[: _FEW_TERMS + keep.sum()]]] = True
+        self.terms, self.curvature = np.flatnonzero(keep), None
+        params = np.concatenate([params[self.terms], params[self.n_terms :]])
+        self.current = Iterate(self.current.likelihood, self.design.take(self.terms, 1), params)
+        return True
+
+    def optimise(self, alpha: float) -> PathPoint:
+        """Solve for the terms in the set."""
+        penalty = self.penalty.times(alpha).of(self.terms, self.n_extra)
+        n_rows, last_size = len(self.design), np.inf
+        for n_iter in range(1, self.max_iter + 1):
+            current = self.current
+            if self.curvature is None:
+                self.curvature = current.point.information(current.design)
+                if self.n_extra:  # a scale parameter can make the likelihood non-concave
+                    self.curvature = make_positive(self.curvature)
+            curvature = self.curvature
+            target = _solve_quadratic(curvature, current.gradient, current.params, penalty)
+            step = target - current.params
+            # About the root mean square change in the linear predictor
+            size = np.sqrt(abs(step @ curvature @ step + penalty.ridge @ step**2) / n_rows)
+            if size <= self.tol:
+                return PathPoint(self._all_params(target), n_iter, True)
+            if (higher := current.climb(step, penalty)) is None:
+                break
+            self.current, self.pull = higher, None
+            self.curvature = _updated(curvature, current, higher) if size < last_size / 3 else None
+            last_size = size if self.curvature is not None else np.inf
+        return PathPoint(self._all_params(self.current.params), n_iter, False)
+
+    def _all_params(self, params: Floats) -> Floats:
+        coef = np.zeros(self.n_terms)
+        coef[self.terms] = params[: len(self.terms)]
+        return np.concatenate([coef, params[len(self.terms) :]])
+
+
+def _updated(curvature: Floats, before: Iterate, after: Iterate) -> Floats | None:
+    """Correct the curvature along the last step (BFGS), which is far cheaper than a new one."""
+    step, change = after.params - before.params, before.gradient - after.gradient
+    predicted = curvature @ step
+    if not 0 < 0.5 * (step @ predicted) < step @ change < 2 * (step @ predicted):
+        return None
+    scaled = np.array([change / (step @ change), -predicted / (step @ predicted)])
+    return curvature + scaled.T @ np.array([change, predicted])
+
+
+def _solve_quadratic(
+    curvature: Floats, gradient: Floats, start: Floats, penalty: Penalty
+) -> Floats:
+    """Maximise the quadratic model of the likelihood around `start`, less the penalty.
+
+    Coordinate descent finds the non-zero terms quickly but their values slowly, so it alternates
+    with exact solutions for the non-zero terms.
+    """
+    params, slope, (lasso, ridge) = start.copy(), gradient.copy(), penalty
+    first = _descend(curvature, slope, params, lasso, ridge, 1, 0.0)
+    for _ in range(100):
+        if _descend(curvature, slope, params, lasso, ridge, 30, 1e-8 * first) <= 1e-8 * first:
+            break
+        active = np.flatnonzero(params)
+        rows, values = curvature[active], params[active]
+        block = rows[:, active]
+        block[np.diag_indices(len(active))] = block.diagonal() * (1 + 1e-10) + ridge[active]
+        factor, failed = dpotrf(block.T, overwrite_a=True, clean=False)
+        if not failed:
+            pull = (slope - ridge * params - lasso * np.sign(params))[active]
+            step = solve(factor, pull)
+            crosses = (values * (values + step) < 0) & (lasso[active] > 0)
+            step *= np.min(-values[crosses] / step[crosses], initial=1)
+            params[active] += step
+            slope -= step @ rows
+    return params
+
+
+@kernel
+def _descend(
+    curvature: Floats,
+    slope: Floats,
+    params: Floats,
+    lasso: Floats,
+    ridge: Floats,
+    n_sweeps: int,
+    enough: float,
+) -> float:
+    """Sweep over the coordinates in place, and return the gain of the last sweep."""
+    gain = 0.0
+    for _ in range(n_sweeps):
+        gain = 0.0
+        for j in range(len(params)):
+            pull, bend = slope[j] + curvature[j, j] * params[j], curvature[j, j] + ridge[j]
+            # The margin keeps round-off from letting in the twin of an active term.
+            is_zero = bend <= 0 or abs(pull) <= lasso[j] * (1 + 1e-10)
+            new = 0.0 if is_zero else (pull - lasso[j] if pull > 0 else pull + lasso[j]) / bend
+            change = new - params[j]
+            if change != 0:
+                params[j] = new
+                gain += bend * change * change
+                for k in range(len(params)):
+                    slope[k] -= change * curvature[j, k]
+        if gain <= enough:
+            break
+    return gain

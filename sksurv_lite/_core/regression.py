@@ -1,0 +1,233 @@
+"""What Cox and the parametric models share: reading rows, solving, variance and the summary."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+from sklearn.exceptions import ConvergenceWarning
+
+from sksurv_lite._core.base import SurvivalEstimator
+from sksurv_lite._core.checks import check_number, check_option, listing, warn
+from sksurv_lite._core.columns import as_codes, sum_by
+from sksurv_lite._core.design import Design, Terms, learn_terms
+from sksurv_lite._core.elastic_net import Penalty, fit_path
+from sksurv_lite._core.features import Table, learn_complete_features
+from sksurv_lite._core.intervals import critical_value, label_variance
+from sksurv_lite._core.newton import Iterate, Likelihood, Solution, maximise
+from sksurv_lite._core.target import Outcome, require_events
+from sksurv_lite._core.typing import Bools, Floats, Ints
+
+# The most terms whose information matrix (200 MB) a fit without a lasso penalty will factorise.
+MAX_DENSE_TERMS = 5000
+
+
+class Sample(NamedTuple):
+    """The rows that count in a fit."""
+
+    matrix: Floats
+    outcome: Outcome
+    strata: Ints | None = None
+
+    def take(self, rows: Any) -> "Sample":
+        """Select rows by position or by mask."""
+        strata = self.strata
+        if strata is not None:
+            strata = np.unique(strata[rows], return_inverse=True)[1]
+        return Sample(self.matrix[rows], self.outcome.take(rows), strata)
+
+
+class Regression(SurvivalEstimator):
+    """A model of a linear predictor."""
+
+    l1_ratio: float
+    standardize: bool
+    tol: float
+    max_iter: int
+    _solver_covariance: Floats | None
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the table of coefficients.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by term: `coef`, `se`, `z`, `p`, `lower` and `upper`, then `hazard_ratio` (Cox)
+            or `time_ratio` (log-time models) with its `_lower` and `_upper`. The header and
+            `attrs["variance"]` say which variance was used. With a lasso penalty there is none,
+            and only the estimates are filled in.
+        """
+        self._check_fitted()
+        names, coef, ratio = self._estimates()
+        error = np.sqrt(np.diagonal(self.covariance_))
+        margin = critical_value(level) * error
+        with np.errstate(all="ignore"):
+            z, lower, upper = coef / error, coef - margin, coef + margin
+            columns = {"coef": coef, "se": error, "z": z, "p": 2 * ndtr(-np.abs(z))}
+            columns |= {"lower": lower, "upper": upper}
+            if ratio:
+                is_term = np.isin(names, self.coef_names_)
+                for suffix, values in (("", coef), ("_lower", lower), ("_upper", upper)):
+                    columns[ratio + suffix] = np.where(is_term, np.exp(values), np.nan)
+        variance = "robust" if self.robust_ else "model-based"
+        table = pd.DataFrame(columns, index=pd.Index(names, name="term"))
+        return label_variance(table, "no" if self._solver_covariance is None else variance)
+
+    @property
+    def covariance_(self) -> Floats:
+        """The covariance of the rows of `summary`; NaN for terms that have no variance."""
+        self._check_fitted()
+        if self._solver_covariance is None:
+            return np.broadcast_to(np.nan, (len(self._free), len(self._free)))
+        covariance, free = self._in_original_units(self._solver_covariance, self._free)
+        return np.where(np.outer(free, free), covariance, np.nan)
+
+    def _estimates(self) -> tuple[list[str], Floats, str | None]:
+        """Return the rows of the summary: names, values, and what exp(coef) is called."""
+        raise NotImplementedError
+
+    def _in_original_units(self, covariance: Floats, free: Bools) -> tuple[Floats, Bools]:
+        """Convert from the solver's parameters to the rows of the summary."""
+        raise NotImplementedError
+
+    def _check_solver_parameters(self) -> None:
+        check_number("l1_ratio", self.l1_ratio, 0, 1)
+        check_option("standardize", self.standardize, (True, False))
+        check_number("tol", self.tol, strict=True)
+        check_number("max_iter", self.max_iter, 1, integer=True)
+
+    def _learn_sample(
+        self,
+        table: Table,
+        outcome: Outcome,
+        used: Bools | None,
+        penalised: bool,
+        skip: list[int],
+    ) -> Sample:
+        """Learn the columns and terms from the `used` rows, which `outcome` already holds."""
+        require_events(outcome)
+        self._schema, matrix = learn_complete_features(table, used, skip)
+        self._terms = learn_terms(matrix, self._schema.n_levels, outcome.weight, penalised)
+        self.coef_names_ = np.array(self._terms.names(self._schema), dtype=object)
+        if not penalised and len(self.coef_names_) > len(matrix):
+            raise ValueError(
+                f"X has more terms ({len(self.coef_names_)}) than rows ({len(matrix)} sample(s)), "
+                "so they cannot all be estimated. Set alpha above 0, or use fewer columns."
+            )
+        return Sample(matrix, outcome)
+
+    def _solve(self, likelihood: Likelihood, design: Design, n_rows: int, alpha: float) -> Solution:
+        """Find the coefficients, with the solver that suits the penalty."""
+        penalty = unit_penalty(
+            self._terms, n_rows, self.l1_ratio, self.standardize, likelihood.unit
+        )
+        n_terms = design.shape[1]
+        if alpha > 0 and (self.l1_ratio > 0 or n_terms > n_rows):
+            path = fit_path(
+                likelihood, design[:], penalty, np.array([alpha]), self.tol, self.max_iter
+            )
+            return solution_without_variance(likelihood, design, *next(path))
+        if n_terms > MAX_DENSE_TERMS:
+            raise ValueError(
+                f"X has {n_terms:,} terms, above the limit of {MAX_DENSE_TERMS:,} for a fit with "
+                "standard errors. Set alpha and l1_ratio above 0, or use fewer columns or levels."
+            )
+        ridge = penalty.times(alpha).of(slice(None), len(likelihood.start)).ridge
+        return maximise(likelihood, design, ridge, self.max_iter)
+
+    def _keep(self, solution: Solution, n_observations: int, clusters: Ints | None) -> None:
+        """Store the solution, with the robust variance if there are `clusters`."""
+        iterate, n_terms = solution.iterate, len(self.coef_names_)
+        likelihood = iterate.likelihood
+        self.coef_ = iterate.params[:n_terms] * self._terms.inverse_sd * likelihood.unit
+        self.n_iter_, self.robust_ = solution.n_iter, clusters is not None
+        self.log_likelihood_ = likelihood.in_given_units(iterate.point.value)
+        self.aic_ = float(2 * solution.degrees - 2 * self.log_likelihood_)
+        self.bic_ = float(np.log(n_observations) * solution.degrees - 2 * self.log_likelihood_)
+        self._free, self._solver_covariance = solution.free, None
+        if solution.inverse is not None:
+            self._solver_covariance = _covariance(solution, solution.inverse, clusters)
+        self._warn_about(solution)
+
+    def _warn_about(self, solution: Solution) -> None:
+        names = self.coef_names_
+        dropped = self._terms.inverse_sd == 0
+        if solution.inverse is not None:
+            dropped |= ~solution.free[: len(names)]
+        if dropped.any():
+            warn(
+                f"The terms {listing(names[dropped], 20)} are constant, or collinear with earlier "
+                "ones, so they get coefficient 0 and no standard error. Dropping them changes nothing."
+            )
+        if (diverging := solution.diverging[: len(names)]).any():
+            warn(
+                f"The coefficients of {listing(names[diverging], 20)} grow without bound, as happens "
+                "when a level has no events or a column separates early events from the rest. "
+                "Predictions are finite, but do not report these terms. Set alpha above 0.",
+                ConvergenceWarning,
+            )
+        elif not solution.converged:
+            warn(
+                f"The fit did not converge in {solution.n_iter} steps. Raise max_iter or alpha.",
+                ConvergenceWarning,
+            )
+
+    def _linear_predictor(self, table: Table) -> Floats:
+        matrix = self._schema.encode(table)
+        eta = self._terms.linear_predictor(matrix, self.coef_)
+        if not np.isfinite(eta).all():
+            self._schema.check_finite(matrix)
+        return eta
+
+
+def unit_penalty(
+    terms: Terms, n_rows: int, l1_ratio: float, standardize: bool, unit: float = 1.0
+) -> Penalty:
+    """Return the penalty for alpha = 1, on a log-likelihood whose weights sum to `n_rows`."""
+    size = unit * (np.ones(len(terms.mean)) if standardize else terms.inverse_sd)
+    return Penalty(n_rows * l1_ratio * size, n_rows * (1 - l1_ratio) * size**2)
+
+
+def solution_without_variance(
+    likelihood: Likelihood, design: Design, params: Floats, n_iter: int, converged: bool
+) -> Solution:
+    """Wrap a point of the elastic-net path."""
+    free = np.append(params[: design.shape[1]] != 0, np.ones(len(likelihood.start), bool))
+    iterate = Iterate(likelihood, design, params)
+    return Solution(iterate, n_iter, converged, free, np.zeros(len(free), bool), free.sum())
+
+
+def read_clusters(
+    robust: bool | None, cluster: Any, outcome: Outcome, used: Bools | None
+) -> Ints | None:
+    """Return the independent unit that each row belongs to, or None for a model-based variance."""
+    check_option("robust", robust, (None, True, False))
+    n_rows = len(outcome.time)
+    if cluster is not None:
+        codes, _ = as_codes(cluster, "cluster", n_rows if used is None else len(used), used)
+        if np.ptp(codes) == 0:
+            raise ValueError("cluster has one value, and a robust variance needs many clusters.")
+        return codes if robust is None or robust else None
+    if outcome.needs_robust_variance if robust is None else robust:
+        return np.arange(n_rows) if outcome.subject is None else outcome.subject
+    return None
+
+
+def _covariance(solution: Solution, inverse: Floats, clusters: Ints | None) -> Floats:
+    """Return the covariance of the solver's parameters, 0 for those that were not estimated."""
+    iterate, free = solution.iterate, solution.free
+    if clusters is None:
+        estimated = inverse / iterate.likelihood.mean_weight
+    else:
+        scores = iterate.point.row_scores(iterate.design[:])
+        if np.bincount(clusters).max() > 1:
+            scores = sum_by(clusters[iterate.likelihood.rows], scores)
+        estimated = inverse @ (scores.T @ scores)[free][:, free] @ inverse
+    covariance = np.zeros((len(free), len(free)))
+    covariance[np.ix_(free, free)] = estimated
+    return covariance

@@ -1,0 +1,139 @@
+"""The Cox proportional hazards estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from sksurv_lite._core.checks import check_number
+from sksurv_lite._core.regression import read_clusters
+from sksurv_lite._core.state import atomic
+from sksurv_lite.cox._likelihood import PartialLikelihood
+from sksurv_lite.cox._model import CoxModel
+
+
+class CoxPH(CoxModel):
+    """Cox proportional hazards regression.
+
+    Parameters
+    ----------
+    ties : {"efron", "breslow"}, default="efron"
+        The rule for tied event times, in the likelihood and in the baseline hazard.
+    alpha : float, default=0.0
+        The strength of the penalty. The fit minimises -loglik / sum(weights) +
+        alpha * (l1_ratio * |coef|_1 + (1 - l1_ratio) / 2 * |coef|_2^2).
+    l1_ratio : float, default=0.0
+        0 is ridge and 1 is the lasso.
+    standardize : bool, default=True
+        Whether the penalty applies to standardised terms. `coef_` is always in original units.
+    strata : str, int or list of them, optional
+        Columns of X whose groups each get their own baseline hazard and no coefficient.
+    robust : bool, optional
+        Whether to use the sandwich variance. The default does so with `cluster`, with fractional
+        weights, or when a subject has several events.
+    tol : float, default=1e-8
+        With a lasso penalty, the change in the linear predictor at which the fit stops.
+    max_iter : int, default=100
+        The most Newton steps.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_terms,)
+        Log hazard ratios.
+    coef_names_ : ndarray of shape (n_terms,)
+        `column` or `column[level]`.
+    covariance_ : ndarray of shape (n_terms, n_terms)
+        Of `coef_`.
+    log_likelihood_, aic_, bic_ : float
+        The log partial likelihood, without the penalty, and the criteria based on it.
+    robust_ : bool
+        Whether the variance is the sandwich.
+    n_iter_ : int
+        The Newton steps taken.
+    event_times_ : ndarray of shape (n_times,)
+        The distinct event times.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> print(CoxPH().fit(X, y).summary().loc["fin", "hazard_ratio"].round(3))
+    0.684
+    """
+
+    def __init__(
+        self,
+        *,
+        ties: str = "efron",
+        alpha: float = 0.0,
+        l1_ratio: float = 0.0,
+        standardize: bool = True,
+        strata: Any = None,
+        robust: bool | None = None,
+        tol: float = 1e-8,
+        max_iter: int = 100,
+    ) -> None:
+        self.ties = ties
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.standardize = standardize
+        self.strata = strata
+        self.robust = robust
+        self.tol = tol
+        self.max_iter = max_iter
+
+    @atomic
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, cluster: Any = None) -> Self:
+        """Estimate the coefficients and the baseline hazard.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            Numeric, boolean, text or category columns, with no missing values.
+        y : structured array of shape (n_samples,)
+            The target, from `make_target`.
+        sample_weight : array-like of shape (n_samples,), optional
+            The weight of each row.
+        cluster : array-like of shape (n_samples,), optional
+            Labels of correlated rows, for the robust variance. The default is the subject.
+
+        Returns
+        -------
+        self
+        """
+        check_number("alpha", self.alpha)
+        sample, used = self._read_sample(X, y, sample_weight, self.alpha > 0)
+        clusters = read_clusters(self.robust, cluster, sample.outcome, used)
+        likelihood = PartialLikelihood(sample.outcome, sample.strata, self.ties)
+        design = likelihood.design(self._terms, sample.matrix)
+        solution = self._solve(likelihood, design, len(sample.matrix), self.alpha)
+        self._keep_fit(solution, sample, clusters)
+        self._null_tests = None
+        if self.alpha == 0:
+            gain = solution.iterate.point.value - solution.first_value
+            self._null_tests = likelihood.mean_weight * np.array(
+                [2 * gain, solution.first_decrement]
+            )
+        return self
+
+    def global_tests(self) -> pd.DataFrame:
+        """Test that every coefficient is 0.
+
+        Returns
+        -------
+        DataFrame
+            `chi2`, `df` and `p` for the rows `likelihood_ratio`, `wald` and `score`. Only the Wald
+            test uses a robust variance; the others take rows as independent and weights as counts.
+        """
+        self._check_fitted()
+        if self._null_tests is None or self._solver_covariance is None:
+            raise ValueError("These tests hold only without a penalty. Refit with alpha=0.")
+        free = self._free
+        coef = self.coef_[free] / self._terms.inverse_sd[free]
+        wald = coef @ np.linalg.lstsq(self._solver_covariance[free][:, free], coef, rcond=None)[0]
+        chi2 = np.insert(self._null_tests, 1, wald)
+        return pd.DataFrame(
+            {"chi2": chi2, "df": len(coef), "p": chdtrc(len(coef), chi2)},
+            index=pd.Index(["likelihood_ratio", "wald", "score"], name="test"),
+        )

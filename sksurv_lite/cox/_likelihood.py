@@ -1,0 +1,178 @@
+"""The Cox partial likelihood, with ties, weights, strata and entry times."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from sksurv_lite._core.design import BLOCK, Design, Terms, blocks, make_design, weighted_gram
+from sksurv_lite._core.risk_sets import group_rows, index_events
+from sksurv_lite._core.target import Outcome
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.cox._sweeps import RiskSets, Sums, integrate, sweep_features, sweep_risks
+
+TIES = ("efron", "breslow")
+
+
+class PartialLikelihood:
+    """The risk sets of one sample. A slot is an event time within a stratum."""
+
+    unit = 1.0
+    start = np.empty(0)
+
+    def __init__(self, outcome: Outcome, strata: Ints | None, ties: str) -> None:
+        self.times, self.bounds, first, last, self.ends = index_events(outcome, strata)
+        n_slots = len(self.times)
+        # Rows that are never at risk at an event time add nothing. They sort last, and are cut.
+        order, starts = group_rows(np.where(first <= last, last, n_slots), n_slots + 1)
+        self.rows, starts = order[: starts[-2]], starts[:-1]
+
+        opens = np.zeros(n_slots + 1, bool)
+        opens[self.bounds] = True
+        if outcome.entry is None:
+            first = entrants = entrant_starts = np.empty(0, np.intp)
+        else:
+            first = first[self.rows]
+            entrants, entrant_starts = group_rows(first, n_slots)
+            opens = entrant_starts == starts  # all who entered earlier have also left
+        self.mean_weight = float(outcome.weight.mean())
+        weight, event = outcome.weight[self.rows] / self.mean_weight, outcome.event[self.rows]
+        self.sets = RiskSets(
+            weight, event, first, starts, entrants, entrant_starts, opens, ties == "efron"
+        )
+
+    @property
+    def last(self) -> Ints:
+        """The last slot of each row."""
+        return np.arange(len(self.times)).repeat(np.diff(self.sets.starts))
+
+    def design(self, terms: Terms, matrix: Floats) -> Design:
+        """Return the standardised terms in the order of the sweeps."""
+        design = make_design(terms, matrix, self.rows)
+        return design[:] if len(self.sets.first) else design  # entries reach for any row
+
+    def at(self, eta: Floats, extra: Floats = start) -> "CoxPoint":
+        """Evaluate at a linear predictor."""
+        return CoxPoint(self, eta)
+
+    def in_given_units(self, value: float) -> float:
+        """Convert a log-likelihood to the weights as given."""
+        deaths = self.sets.weight @ self.sets.event
+        return float(self.mean_weight * (value - deaths * np.log(self.mean_weight)))
+
+    def overlap(self, design: Design, information: Floats) -> Floats:
+        """Return the information, which also finds terms that are constant within risk sets."""
+        return information
+
+
+class CoxPoint:
+    """The partial likelihood and its derivatives at one linear predictor."""
+
+    extra_slope = np.empty(0)
+
+    def __init__(self, likelihood: PartialLikelihood, eta: Floats) -> None:
+        self.likelihood, self.sets = likelihood, likelihood.sets
+        n_slots = len(likelihood.times)
+        shift, hazard, relief = np.empty((3, n_slots))
+        rebuilt, squares = np.empty(n_slots, bool), np.empty((3, n_slots))
+        self.sums = Sums(eta, np.empty(len(eta)), shift, rebuilt, hazard, relief, squares)
+        self.value = sweep_risks(self.sets, self.sums)
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Each row's weight times its expected number of events."""
+        return self._integrate(self.sums.hazard[:, None], self.sums.relief[:, None])[:, 0]
+
+    @property
+    def slope(self) -> Floats:
+        """The derivative by each row's linear predictor: its weighted martingale residual."""
+        return self.sets.weight * self.sets.event - self.expected
+
+    def weighted_slope(self, factor: Floats) -> Floats:
+        """Return the slope of a likelihood in which each slot's part is times its `factor`."""
+        observed = self.sets.weight * self.sets.event * factor[self.likelihood.last]
+        return observed - self._weighted_expected(factor)
+
+    def information(self, design: Design, factor: Floats | None = None) -> Floats:
+        """Return the sum over slots of the covariance of the terms, times a `factor` >= 0."""
+        information = np.zeros((design.shape[1], design.shape[1]))
+        for rows, expected, means in self._information_parts(design, factor):
+            information += weighted_gram(rows, expected) - means.T @ means
+        return information
+
+    def information_diagonal(self, design: Design) -> Floats:
+        """Return the diagonal of the information, without forming the rest."""
+        diagonal = np.zeros(design.shape[1])
+        for rows, expected, means in self._information_parts(design, None):
+            diagonal += expected @ rows**2 - np.einsum("kj,kj->j", means, means)
+        return diagonal
+
+    def mean_features(self, design: Design) -> Floats:
+        """Return the mean of the terms over the risk set of each slot."""
+        deaths = np.add.reduceat(self.sets.weight * self.sets.event, self.sets.starts[:-1])
+        return self._combine(design, self.sums.hazard / deaths, self.sums.relief / deaths)
+
+    def hazard_slopes(self, design: Design) -> Floats:
+        """Return minus the derivative of each slot's hazard by the coefficients."""
+        return self._combine(design, *self.sums.squares[:2])
+
+    def schoenfeld(self, design: Floats) -> Floats:
+        """Return how far the terms of each row with an event are from its risk set's mean."""
+        deaths = np.flatnonzero(self.sets.event)
+        return design[deaths] - self.mean_features(design)[self.likelihood.last[deaths]]
+
+    def row_scores(self, design: Floats) -> Floats:
+        """Return each row's weighted share of the gradient."""
+        relief = self._combine(design, *self.sums.squares[1:])
+        scores = self._integrate(self.hazard_slopes(design), relief)
+        scores -= self.expected[:, None] * design
+        scores[self.sets.event] += self.sets.weight[self.sets.event, None] * self.schoenfeld(design)
+        return scores
+
+    def _weighted_expected(self, factor: Floats) -> Floats:
+        hazard, relief = factor * self.sums.hazard, factor * self.sums.relief
+        return self._integrate(hazard[:, None], relief[:, None])[:, 0]
+
+    def _information_parts(
+        self, design: Design, factor: Floats | None
+    ) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Yield blocks of X, c and M, where the information is X' diag(c) X - M'M."""
+        square, mixed, tied = self.sums.squares
+        mix = np.empty((3, len(square)))
+        # Efron's sum of d outer products folds into two, by completing the square.
+        np.sqrt(square, out=mix[0])
+        np.divide(mixed, -mix[0], out=mix[1])
+        np.sqrt(np.maximum(tied - mix[1] ** 2, 0), out=mix[2])
+        if factor is None:
+            expected = self.expected
+        else:
+            mix *= np.sqrt(factor)
+            expected = self._weighted_expected(factor)
+        for block, rows, means in self._sweep(design, mix):
+            yield rows, expected[block], means
+
+    def _combine(self, design: Design, of_all: Floats, of_deaths: Floats) -> Floats:
+        """Return, by slot, a multiple of the sum over those at risk less one over the deaths."""
+        mix = np.array([of_all, -of_deaths, np.zeros(len(of_all))])
+        combined, end = np.empty((len(of_all), design.shape[1])), len(of_all)
+        for _, _, lines in self._sweep(design, mix):
+            combined[end - len(lines) : end] = lines[::-1]
+            end -= len(lines)
+        return combined
+
+    def _sweep(self, design: Design, mix: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
+        n_rows, n_terms = design.shape
+        running, out = np.zeros((2, n_terms)), np.empty((min(BLOCK, n_rows) + 1, n_terms))
+        slot = mix.shape[1] - 1
+        for block in reversed(list(blocks(n_rows))):
+            rows = design[block]
+            source = (design, 0) if isinstance(design, np.ndarray) else (rows, block.start)
+            slot, n_lines = sweep_features(
+                self.sets, self.sums, mix, *source, slot, block.start, block.stop, running, out
+            )
+            yield block, rows, out[:n_lines]
+
+    def _integrate(self, values: Floats, relief: Floats) -> Floats:
+        out = np.empty((len(self.sets.weight), values.shape[1]))
+        integrate(self.sets, self.sums, values, relief, out)
+        return out

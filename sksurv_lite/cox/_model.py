@@ -1,0 +1,149 @@
+"""What `CoxPH` and `CoxNetCV` share: strata, the baseline, predictions and residuals."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.base import without_zero_weights
+from sksurv_lite._core.checks import check_option
+from sksurv_lite._core.groups import Grouping, learn_groups
+from sksurv_lite._core.newton import Solution
+from sksurv_lite._core.proportional import ProportionalCurves
+from sksurv_lite._core.regression import Regression, Sample
+from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite.cox._baseline import baseline_hazards, bounded_exp, stratum_offsets, typical
+from sksurv_lite.cox._likelihood import TIES, PartialLikelihood
+from sksurv_lite.cox._residuals import RESIDUALS, TrainingFit
+
+
+class CoxModel(Regression):
+    """A fitted linear predictor with a baseline hazard for each stratum."""
+
+    ties: str
+    strata: Any
+
+    def predict(self, X: Any) -> Floats:
+        """Predict risk: the centred linear predictor, plus a constant for each stratum.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The log hazard ratio to the average training row.
+        """
+        table = self._read_table(X)
+        eta = self._linear_predictor(table)
+        return eta if self._strata is None else eta + self._offsets[self._strata.assign(table)]
+
+    def baseline_hazard(self) -> pd.DataFrame:
+        """Return the cumulative hazard of the average training row, in each stratum.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `strata`, then `time` and `cumulative_hazard` at each event time.
+        """
+        self._check_fitted()
+        times, hazard, _, bounds, *_ = self._baselines
+        labels = pd.DataFrame(index=[0]) if self._strata is None else self._strata.labels
+        steps = np.flatnonzero(np.isfinite(times[: bounds[len(labels)]]))
+        labels = labels.take(np.searchsorted(bounds, steps) - 1).reset_index(drop=True)
+        hazard = hazard[steps] * np.exp(-self._reference)
+        curve = pd.DataFrame({"time": times[steps], "cumulative_hazard": hazard})
+        return pd.concat([labels, curve], axis=1)
+
+    def residuals(
+        self, X: Any, y: Any, kind: str = "martingale", *, sample_weight: Any = None
+    ) -> Floats | pd.DataFrame:
+        """Return the residuals of the training rows, as R defines them.
+
+        Parameters
+        ----------
+        X, y
+            The training data, in any order. The model keeps no copy of it.
+        kind : str, default="martingale"
+            "martingale", "deviance", "score", "dfbeta", "schoenfeld" or "scaled_schoenfeld".
+        sample_weight : array-like of shape (n_samples,), optional
+            The training weights. They are needed only if the rows are in another order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or DataFrame
+            Martingale and deviance residuals are an array. The others have a column for each
+            term. Schoenfeld residuals have a row for each event, by stratum and then time, and
+            are indexed by time. A row of weight 0 has NaN.
+        """
+        check_option("kind", kind, RESIDUALS)
+        return RESIDUALS[kind](self._revisit(X, y, sample_weight))
+
+    def _curves(self, X: Any, extrapolating: bool) -> ProportionalCurves:  # type: ignore[override]
+        table = self._read_table(X)
+        risk = bounded_exp(self._linear_predictor(table) - self._reference)
+        strata = (
+            np.zeros(len(risk), np.intp) if self._strata is None else self._strata.assign(table)
+        )
+        return ProportionalCurves(self._baselines, strata, risk)
+
+    def _estimates(self) -> tuple[list[str], Floats, str]:
+        return list(self.coef_names_), self.coef_, "hazard_ratio"
+
+    def _in_original_units(self, covariance: Floats, free: Bools) -> tuple[Floats, Bools]:
+        return covariance * np.outer(self._terms.inverse_sd, self._terms.inverse_sd), free
+
+    def _read_sample(
+        self, X: Any, y: Any, sample_weight: Any, penalised: bool
+    ) -> tuple[Sample, Bools | None]:
+        """Return the rows that count, and their mask if that is not all of them."""
+        check_option("ties", self.ties, TIES)
+        self._check_solver_parameters()
+        table, outcome = self._read_rows(X, y, sample_weight)
+        self._weights = None if sample_weight is None else outcome.weight
+        outcome, used = without_zero_weights(outcome)
+        self._strata: Grouping | None = None
+        strata = None
+        if positions := table.find(self.strata, "strata"):
+            self._strata, strata = learn_groups(table, positions, used)
+        sample = self._learn_sample(table, outcome, used, penalised, positions)
+        return sample._replace(strata=strata), used
+
+    def _keep_fit(self, solution: Solution, sample: Sample, clusters: Ints | None = None) -> None:
+        outcome, point = sample.outcome, solution.iterate.point
+        self._keep(solution, int(outcome.event.sum()), clusters)
+        self._ties, self._inverse_information = self.ties, solution.inverse
+        self._reference = typical(point.sums.eta)  # type: ignore[attr-defined]
+        self._baselines = pooled = baseline_hazards(point, self._reference, outcome.begin)  # type: ignore[arg-type]
+        if sample.strata is not None:  # the pooled curve comes last, for strata unseen in training
+            likelihood = PartialLikelihood(outcome, None, self.ties)
+            eta = self._terms.linear_predictor(sample.matrix, self.coef_)[likelihood.rows]
+            pooled = baseline_hazards(likelihood.at(eta), self._reference, outcome.begin)
+            self._baselines = self._baselines.followed_by(pooled)
+            self._offsets = stratum_offsets(self._baselines)
+        self.event_times_ = pooled.times[1:].copy()
+
+    def _revisit(self, X: Any, y: Any, sample_weight: Any) -> TrainingFit:
+        """Rebuild the fit from its training data, having checked that it is that data."""
+        self._check_fitted()
+        if sample_weight is None and self._weights is not None and len(self._weights) == len(y):
+            sample_weight = self._weights
+        table, everyone = self._read_rows(X, y, sample_weight, reset=False)
+        outcome, used = without_zero_weights(everyone)
+        positions = np.arange(table.n_rows) if used is None else np.flatnonzero(used)
+        table = table if used is None else table.take(positions)
+        matrix = self._schema.complete_rows(self._schema.encode(table))
+        strata = None if self._strata is None else self._strata.assign(table)
+        if outcome.event.any() and (strata is None or np.bincount(strata).all()):
+            likelihood = PartialLikelihood(outcome, strata, self._ties)
+            point = likelihood.at(self._terms.linear_predictor(matrix, self.coef_)[likelihood.rows])
+            value = likelihood.in_given_units(point.value)
+            slack = 1e-9 * max(abs(value), likelihood.mean_weight * len(matrix))
+            if abs(value - self.log_likelihood_) <= slack:
+                return TrainingFit(self, matrix, outcome, point, positions, len(everyone.time))
+        raise ValueError(
+            "X and y are not the data that this model was fitted to: their likelihood differs. "
+            "Pass the training rows, with their sample_weight if you have reordered them."
+        )

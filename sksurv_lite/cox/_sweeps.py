@@ -1,0 +1,199 @@
+"""Compiled sweeps over the risk sets of a Cox model.
+
+Sums of exp(eta) are kept relative to a `shift` that follows the largest eta at risk, so that an
+outlier can neither overflow them nor drown them. Rows that enter late are subtracted again, and a
+sum is rebuilt whenever that has cancelled most of it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.typing import Bools, Floats, Ints
+
+# How far eta may rise above the shift before the shift follows.
+_HEADROOM = 50.0
+# A difference smaller than this share of its terms has lost too many digits.
+_CANCELLED = 1e-5
+
+
+class RiskSets(NamedTuple):
+    """Rows in order of the last event time at which they are at risk, and those times (slots)."""
+
+    weight: Floats
+    event: Bools
+    first: Ints  # each row's first slot; empty without entry times
+    starts: Ints  # slot k is the last of the rows from starts[k] up to starts[k + 1]
+    entrants: Ints  # the rows in order of their first slot
+    entrant_starts: Ints
+    opens: Bools  # no row is at risk both here and in the slot before; also True after the last
+    efron: bool
+
+
+class Sums(NamedTuple):
+    """What one sweep finds. Risks are weight * exp(eta - shift), with the shift of the slot."""
+
+    eta: Floats
+    risk: Floats  # of each row, in its last slot
+    shift: Floats
+    rebuilt: Bools
+    # Under Efron's rule the j-th of d tied deaths sees the risk R_j = at risk - f * dying, where
+    # f = j / d. With w their mean weight, these are the sums over j of:
+    hazard: Floats  # w / R
+    relief: Floats  # w f / R
+    squares: Floats  # w / R^2, w f / R^2 and w f^2 / R^2, in three rows
+
+
+@kernel
+def sweep_risks(sets: RiskSets, sums: Sums) -> float:
+    """Fill `sums` from its eta, going back in time, and return the log partial likelihood."""
+    weight, event, starts, eta, risk = sets.weight, sets.event, sets.starts, sums.eta, sums.risk
+    value, total, peak, shift, end = 0.0, 0.0, 0.0, -np.inf, 0
+    for k in range(len(sums.shift) - 1, -1, -1):
+        sums.rebuilt[k] = False
+        if sets.opens[k + 1]:
+            total, peak, shift, end = 0.0, 0.0, -np.inf, starts[k + 1]
+        elif len(sets.first):
+            for position in range(sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]):
+                i = sets.entrants[position]
+                total -= weight[i] * np.exp(eta[i] - shift)
+            if total < _CANCELLED * peak:
+                total, shift = 0.0, -np.inf
+                for i in range(starts[k + 1], end):
+                    if sets.first[i] <= k:
+                        top = max(shift, eta[i])
+                        total = total * np.exp(shift - top) + weight[i] * np.exp(eta[i] - top)
+                        shift = top
+                peak, sums.rebuilt[k] = total, True
+
+        top = -np.inf
+        for i in range(starts[k], starts[k + 1]):
+            top = max(top, eta[i])
+        if top > shift + _HEADROOM:
+            total, peak, shift = total * np.exp(shift - top), peak * np.exp(shift - top), top
+        n_deaths, deaths, dying = 0, 0.0, 0.0
+        for i in range(starts[k], starts[k + 1]):
+            risk[i] = weight[i] * np.exp(eta[i] - shift)
+            total += risk[i]
+            n_deaths += event[i]
+            deaths += event[i] * weight[i]
+            dying += event[i] * risk[i]
+            value += event[i] * weight[i] * (eta[i] - shift)
+        peak, sums.shift[k] = max(peak, total), shift
+
+        n_steps = n_deaths if sets.efron else 1
+        hazard, relief, square, mixed, tied, logs = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        share = 1 / n_steps
+        for j in range(n_steps):
+            gone = j * share
+            inverse = 1 / (total - gone * dying)
+            logs += np.log(inverse)
+            hazard, relief = hazard + inverse, relief + gone * inverse
+            square += inverse * inverse
+            mixed += gone * inverse * inverse
+            tied += gone * gone * inverse * inverse
+        mean = deaths * share
+        value += mean * logs
+        sums.hazard[k], sums.relief[k] = mean * hazard, mean * relief
+        sums.squares[0, k], sums.squares[1, k] = mean * square, mean * mixed
+        sums.squares[2, k] = mean * tied
+    return value
+
+
+@kernel
+def sweep_features(
+    sets: RiskSets,
+    sums: Sums,
+    mix: Floats,
+    rows: Floats,
+    offset: int,
+    slot: int,
+    low: int,
+    high: int,
+    running: Floats,
+    out: Floats,
+) -> tuple[int, int]:
+    """Carry the risk-weighted sums of features back through the rows from `high` down to `low`.
+
+    `running` holds those sums over the rows at risk (S) and over the slot's deaths (D). Each
+    finished slot writes mix[0] * S + mix[1] * D to `out`, and then mix[2] * D unless that is 0.
+    Row i is `rows[i - offset]`; entry times need every row. Returns the slot reached and the
+    number of lines written.
+    """
+    n_terms, n_lines, k = rows.shape[1], 0, slot
+    for i in range(high - 1, low - 1, -1):
+        if i == sets.starts[k + 1] - 1 and not sets.opens[k + 1] and len(sets.first):
+            _remove_entrants(sets, sums, rows, k, running)
+        risk, dying = sums.risk[i], sums.risk[i] * sets.event[i]
+        for j in range(n_terms):
+            running[0, j] += risk * rows[i - offset, j]
+            running[1, j] += dying * rows[i - offset, j]
+        if i > sets.starts[k]:
+            continue
+        if mix[2, k] != 0:
+            for j in range(n_terms):
+                out[n_lines, j] = mix[2, k] * running[1, j]
+            n_lines += 1
+        carried = 1.0
+        if sets.opens[k] or sums.rebuilt[k - 1]:
+            carried = 0.0
+        elif sums.shift[k] != sums.shift[k - 1]:
+            carried = np.exp(sums.shift[k] - sums.shift[k - 1])
+        of_all, of_deaths = mix[0, k], mix[1, k]
+        for j in range(n_terms):
+            out[n_lines, j] = of_all * running[0, j] + of_deaths * running[1, j]
+            running[0, j] *= carried
+            running[1, j] = 0.0
+        n_lines, k = n_lines + 1, k - 1
+    return k, n_lines
+
+
+@kernel
+def _remove_entrants(sets: RiskSets, sums: Sums, rows: Floats, k: int, running: Floats) -> None:
+    """Leave in `running` only the rows of later slots that are still at risk in slot k."""
+    rebuild = sums.rebuilt[k]
+    low, high = sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]
+    if rebuild:
+        end = k + 1
+        while not sets.opens[end]:
+            end += 1
+        low, high = sets.starts[k + 1], sets.starts[end]
+    for position in range(low, high):
+        i = position if rebuild else sets.entrants[position]
+        if not rebuild or sets.first[i] <= k:
+            risk = (1 if rebuild else -1) * sets.weight[i] * np.exp(sums.eta[i] - sums.shift[k])
+            for j in range(rows.shape[1]):
+                running[0, j] += risk * rows[i, j]
+
+
+@kernel
+def integrate(sets: RiskSets, sums: Sums, values: Floats, relief: Floats, out: Floats) -> None:
+    """Sum each row's risk times `values` over its slots, less `relief` in the slot of its death."""
+    n_slots, width = values.shape
+    shift, eta = sums.shift, sums.eta
+    totals, base = np.empty((n_slots, width)), np.empty(n_slots)  # totals are relative to base
+    for k in range(n_slots):
+        base[k] = shift[k] if sets.opens[k] else min(base[k - 1], shift[k])
+        old = 1.0 if sets.opens[k] or base[k] == base[k - 1] else np.exp(base[k] - base[k - 1])
+        new = 1.0 if base[k] == shift[k] else np.exp(base[k] - shift[k])
+        for j in range(width):
+            totals[k, j] = new * values[k, j] + (0.0 if sets.opens[k] else old * totals[k - 1, j])
+
+        for i in range(sets.starts[k], sets.starts[k + 1]):
+            risk = sums.risk[i] if new == 1 else sets.weight[i] * np.exp(eta[i] - base[k])
+            dying = sums.risk[i] * sets.event[i]
+            for j in range(width):
+                out[i, j] = risk * totals[k, j] - dying * relief[k, j]
+            if not len(sets.first) or sets.opens[sets.first[i]]:
+                continue
+            before = sets.first[i] - 1
+            if base[before] != base[k]:
+                risk = sets.weight[i] * np.exp(eta[i] - base[before])
+            for j in range(width):
+                missed = risk * totals[before, j]
+                out[i, j] -= missed
+                if not abs(out[i, j]) >= _CANCELLED * abs(missed):
+                    out[i, j] = -dying * relief[k, j]
+                    for m in range(before + 1, k + 1):
+                        out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]

@@ -1,0 +1,145 @@
+"""The counts behind Kaplan-Meier and Nelson-Aalen curves, and their variances."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.proportional import Baselines, last_at_most, make_baselines
+from sksurv_lite._core.risk_sets import Slots, cumsum_within, index_times
+from sksurv_lite._core.state import stored
+from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
+from sksurv_lite._core.typing import Floats, Ints
+
+
+@stored
+class LifeTable(NamedTuple):
+    """One line for each time at which a row enters or ends, group after group."""
+
+    times: Floats
+    bounds: Ints
+    at_risk: Floats
+    events: Floats
+    censored: Floats
+    log_drop: Floats  # -log S
+    area: Floats  # under S, up to this time
+    # With I the error in -log S, and J the same with each step multiplied by its `area`, these
+    # are var(I), cov(I, J) and var(J). A mean with area A then has the variance of A * I - J.
+    variance: Floats
+    cross_variance: Floats
+    area_variance: Floats
+
+    def lines_at(self, times: Floats) -> Ints:
+        """Return each group's last line at or before each time: one before its first if none."""
+        groups = np.arange(len(self.bounds) - 1)
+        targets = np.tile(times, (len(groups), 1))
+        lines = last_at_most(self.times, self.bounds, groups, targets)
+        return lines - (self.times[lines] > targets)
+
+    def read(self, column: Floats, times: Floats) -> Floats:
+        """Read a cumulative column at `times`, of shape (n_groups, n_times)."""
+        lines = self.lines_at(times * (1 + TIE_TOLERANCE))
+        return np.where(lines < self.bounds[:-1, None], 0.0, column[lines])
+
+    def at_risk_at(self, times: Floats) -> Floats:
+        """Return the weight at risk at `times`, of shape (n_groups, n_times)."""
+        lines = self.lines_at(np.nextafter(times * (1 - TIE_TOLERANCE), -1)) + 1
+        return np.where(lines < self.bounds[1:, None], self.at_risk.take(lines, mode="clip"), 0.0)
+
+
+class Counts:
+    """The weight at risk, lost to the event and censored in each slot."""
+
+    def __init__(self, outcome: Outcome, groups: Ints | None, product_limit: bool) -> None:
+        self.outcome, self.product_limit = outcome, product_limit
+        self.slots = slots = index_times(outcome, groups, keep_entries=True)
+        ending = np.bincount(2 * slots.last + outcome.event, outcome.weight, 2 * len(slots.times))
+        self.censored, self.events = ending[::2].copy(), ending[1::2].copy()
+        if slots.first is None:
+            self.at_risk = cumsum_within(self.censored + self.events, slots.bounds, True)
+        else:  # entries are subtracted, so count rows to know exactly when nobody else is left
+            others = slots.at_risk(np.ones(len(slots.last))) - slots.ending(outcome.event)
+            self.at_risk = np.where(others > 0, slots.at_risk(outcome.weight), self.events)
+        self.jumps = _ratio(self.events, self.at_risk)
+        with np.errstate(divide="ignore"):
+            self.log_drops = -np.log1p(-self.jumps) if product_limit else self.jumps
+
+    def baselines(self) -> Baselines:
+        """Return the curves that predictions read."""
+        slots, log_drops = self.slots, self.log_drops if self.product_limit else None
+        return make_baselines(
+            slots.times, slots.bounds, self.jumps, log_drops, slots.ends, self.outcome.begin
+        )
+
+    def life_table(self, robust: bool) -> LifeTable:
+        """Return the counts with their curve and its variances."""
+        times, bounds = self.slots.times, self.slots.bounds
+        log_drop = cumsum_within(self.log_drops, bounds, False)
+        strips = np.empty(len(times))
+        strips[1:] = np.exp(-log_drop[:-1]) * np.diff(times)
+        strips[bounds[:-1]] = times[bounds[:-1]]
+        area = cumsum_within(strips, bounds, False)
+        # How far one more unit of events would move -log S
+        effect = _ratio(1.0, self.at_risk - self.events if self.product_limit else self.at_risk)
+        if robust:
+            covariance = _jackknife_covariance(self.outcome, self.slots, self.jumps)
+            pairs = (effect, effect), (effect, effect * area), (effect * area, effect * area)
+            variances = [covariance(*pair) for pair in pairs]
+        else:
+            steps = effect * self.jumps
+            variances = [
+                cumsum_within(s, bounds, False) for s in (steps, steps * area, steps * area**2)
+            ]
+        counts = self.at_risk, self.events, self.censored
+        return LifeTable(times, bounds, *counts, log_drop, area, *variances)
+
+
+def _ratio(top: Floats | float, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.zeros(len(bottom)), where=bottom > 0)
+
+
+def _jackknife_covariance(
+    outcome: Outcome, slots: Slots, jumps: Floats
+) -> Callable[[Floats, Floats], Floats]:
+    """Return a function for the infinitesimal-jackknife covariance of two sums over slots.
+
+    A subject's influence on such a sum is `fixed - weight * expected(t)`, where `fixed` and
+    `weight` change only when one of its rows enters or ends. Tracking the changes in their
+    products gives the covariance at every time without a subjects x times matrix.
+    """
+    n_rows, n_slots = len(slots.last), len(slots.times)
+    group = np.searchsorted(slots.bounds, slots.last, side="right") - 1
+    first = slots.bounds[group] if slots.first is None else slots.first
+    subject = np.arange(n_rows) if outcome.subject is None else outcome.subject
+    owner = np.tile(subject * len(slots.bounds) + group, 2)
+    order = np.lexsort((np.concatenate([first, slots.last]), owner))
+    slot = np.concatenate([first, slots.last])[order]
+    owner_bounds = np.flatnonzero(np.diff(owner[order], prepend=-1, append=-1))
+
+    def after_each_change(at_entry: Floats, at_end: Floats) -> Floats:
+        changes = np.concatenate([outcome.weight * at_entry, outcome.weight * at_end])
+        return cumsum_within(changes[order], owner_bounds, False)
+
+    def total(state: Floats) -> Floats:
+        change = np.diff(state, prepend=0)
+        change[owner_bounds[:-1]] = state[owner_bounds[:-1]]
+        return cumsum_within(np.bincount(slot, change, n_slots), slots.bounds, False)
+
+    def influence(effect: Floats) -> tuple[Floats, Floats]:
+        expected = cumsum_within(effect * jumps, slots.bounds, False)
+        before_entry = (expected - effect * jumps)[first]
+        at_end = outcome.event * effect[slots.last] - expected[slots.last]
+        return after_each_change(before_entry, at_end), expected
+
+    weight = after_each_change(np.ones(n_rows), -np.ones(n_rows))
+
+    def covariance(effect_a: Floats, effect_b: Floats) -> Floats:
+        (fixed_a, expected_a), (fixed_b, expected_b) = influence(effect_a), influence(effect_b)
+        return (
+            total(fixed_a * fixed_b)
+            - expected_a * total(weight * fixed_b)
+            - expected_b * total(weight * fixed_a)
+            + expected_a * expected_b * total(weight**2)
+        )
+
+    return covariance

@@ -1,0 +1,103 @@
+"""The smooth curves of a location-scale model."""
+
+import numpy as np
+from scipy.special import beta, betainc, expit
+
+from sksurv_lite._core.design import blocks
+from sksurv_lite._core.typing import Floats
+from sksurv_lite.parametric._distributions import LOGISTIC, Distribution
+
+# The tanh-sinh rule on (0, 1), whose nodes crowd towards both ends, where quantiles are singular.
+_STEPS = np.arange(-20, 26) / 6
+_NODES = expit(np.pi * np.sinh(_STEPS))
+_ONE_LESS_NODES = expit(-np.pi * np.sinh(_STEPS))
+_NODE_WEIGHTS = np.pi * np.cosh(_STEPS) * _NODES * _ONE_LESS_NODES / 6
+
+
+class SmoothCurves:
+    """The curves of a batch of rows. They are known at all times, so `tail` has no effect."""
+
+    def __init__(
+        self, distribution: Distribution, location: Floats, scale: float, end: float
+    ) -> None:
+        self.distribution, self.error = distribution, distribution.error
+        self.location, self.scale, self.end = location[:, None], scale, end
+        self.n_rows = len(location)
+
+    def survival(self, times: Floats, given: Floats | None, tail: str | None = None) -> Floats:
+        """Return S at `times` after `given`."""
+        log_survival = self._log_survival_after(times, given)
+        return np.exp(log_survival, out=log_survival)
+
+    def cumulative_hazard(self, times: Floats, given: Floats | None, tail: str | None) -> Floats:
+        """Return the hazard gathered in `times` after `given`."""
+        log_survival = self._log_survival_after(times, given)
+        return np.subtract(0, log_survival, out=log_survival)
+
+    def hazard(self, times: Floats, given: Floats | None) -> Floats:
+        """Return the hazard rate at `times` after `given`."""
+        time = times if given is None else given[:, None] + times
+        with np.errstate(all="ignore"):
+            hazard = self.error.hazard(self._z(time))[0] / self.scale
+            if not self.distribution.log_time:
+                return hazard
+            # Near 0 the Weibull and log-logistic hazards go as a power of time.
+            power = 1 / self.scale - 1 if self.error.hazard(np.array(-50.0))[0] > 1e-30 else 1
+            at_zero = np.exp(-self.location) if power == 0 else np.float64(0) ** power
+            return np.where(time > 0, hazard / time, at_zero)
+
+    def quantile(self, share: float, given: Floats | None, tail: str | None) -> Floats:
+        """Return the time after `given` by which `share` has had the event."""
+        if given is None:
+            return self._time_at(np.log1p([-share]))[:, 0]
+        time = self._time_at(self._log_survival(given[:, None]) + np.log1p(-share))[:, 0]
+        return np.maximum(time - given, 0)
+
+    def mean(self, horizon: Floats | None, given: Floats | None, tail: str | None) -> Floats:
+        """Return the area under the curve from `given` to `horizon` after it."""
+        horizon = np.full(self.n_rows, self.end) if horizon is None else horizon
+        start = np.zeros(self.n_rows) if given is None else given
+        means = np.empty(self.n_rows)
+        for block in blocks(self.n_rows):
+            part = SmoothCurves(self.distribution, self.location[block, 0], self.scale, self.end)
+            means[block] = part._mean_after(start[block, None], horizon[block, None])[:, 0]
+        # Where time itself is normal or logistic, some of the mass lies below 0.
+        return means * self.survival(np.zeros(1), None)[:, 0] if given is None else means
+
+    def _mean_after(self, start: Floats, horizon: Floats) -> Floats:
+        """Average min(T - start, horizon) over the quantiles of T, given T > start."""
+        at_start = self._log_survival(start)
+        drop = self._log_survival(start + horizon) - at_start
+        left, lost = np.exp(drop), -np.expm1(drop)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_share = np.minimum(np.log(left + lost * _ONE_LESS_NODES), 0)
+            waits = np.clip(self._time_at(at_start + log_share) - start, 0, horizon)
+            means = lost * (waits @ _NODE_WEIGHTS[:, None]) + np.where(left > 0, left * horizon, 0)
+        if self.error is LOGISTIC and self.distribution.log_time and np.isinf(horizon).any():
+            return np.where(np.isinf(horizon), self._log_logistic_mean(np.exp(at_start)), means)
+        return means
+
+    def _log_logistic_mean(self, at_start: Floats) -> Floats:
+        """This tail is too heavy for quadrature, and has no mean at all from a scale of 1."""
+        if self.scale >= 1:
+            return np.full_like(at_start, np.inf)
+        shapes = 1 - self.scale, self.scale
+        area = self.scale * beta(*shapes) * betainc(*shapes, at_start)
+        return np.exp(self.location) * area / at_start
+
+    def _z(self, time: Floats) -> Floats:
+        z = self.distribution.response(time) / self.scale - self.location / self.scale
+        return np.minimum(z, 700, out=z) if self.error is not LOGISTIC else z  # exp(z) stays finite
+
+    def _log_survival(self, time: Floats) -> Floats:
+        return self.error.log_survival(self._z(time))
+
+    def _log_survival_after(self, times: Floats, given: Floats | None) -> Floats:
+        if given is None:
+            return self._log_survival(times)
+        return self._log_survival(given[:, None] + times) - self._log_survival(given[:, None])
+
+    def _time_at(self, log_survival: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            z = self.error.inverse_log_survival(log_survival)
+        return self.distribution.time(self.location + self.scale * z)

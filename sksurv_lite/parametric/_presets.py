@@ -1,0 +1,48 @@
+"""The four accelerated failure time models, as estimators of their own."""
+
+from sksurv_lite.parametric._estimator import ParametricSurvival
+
+
+class _Preset(ParametricSurvival):
+    """`ParametricSurvival` with the distribution fixed by the class."""
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.0,
+        l1_ratio: float = 0.0,
+        standardize: bool = True,
+        robust: bool | None = None,
+        tol: float = 1e-8,
+        max_iter: int = 100,
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.standardize = standardize
+        self.robust = robust
+        self.tol = tol
+        self.max_iter = max_iter
+
+
+class ExponentialAFT(_Preset):
+    """Regression with a constant hazard. See `ParametricSurvival` for parameters and attributes."""
+
+    distribution = "exponential"
+
+
+class WeibullAFT(_Preset):
+    """Regression with a hazard that is a power of time. See `ParametricSurvival`."""
+
+    distribution = "weibull"
+
+
+class LogNormalAFT(_Preset):
+    """Regression in which log time is normal. See `ParametricSurvival`."""
+
+    distribution = "lognormal"
+
+
+class LogLogisticAFT(_Preset):
+    """Regression in which log time is logistic. See `ParametricSurvival`."""
+
+    distribution = "loglogistic"

@@ -1,0 +1,127 @@
+"""A readable verdict on the proportional hazards assumption."""
+
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.checks import check_number
+from sksurv_lite.cox._residuals import TrainingFit
+from sksurv_lite.stats._score_tests import revisit, trend_tests
+
+# A numeric column with no more values than this can serve as strata without binning.
+_FEW_VALUES = 10
+
+
+@dataclass(frozen=True, repr=False)
+class AssumptionReport:
+    """The outcome of `check_assumptions`. It prints in a terminal and renders in a notebook.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The result of `ph_test`.
+    advice : dict
+        What to do about each column that breaks the assumption, worst first.
+    p_threshold : float
+        The p-value below which a column was flagged.
+    plot : callable
+        Draws the scaled Schoenfeld residuals of the flagged columns, or of all if none is. It
+        takes the options of `sksurv_lite.plot.SchoenfeldDisplay.from_estimator`.
+    """
+
+    table: pd.DataFrame
+    advice: dict[str, str]
+    p_threshold: float
+    plot: Callable[..., Any]
+
+    @property
+    def violations(self) -> list[str]:
+        """The columns that break proportional hazards, worst first."""
+        return list(self.advice)
+
+    def __repr__(self) -> str:
+        advice = [
+            textwrap.fill(f"{name}: {text}", 88, subsequent_indent="  ")
+            for name, text in self.advice.items()
+        ]
+        table = self.table.to_string(float_format="{:.3g}".format)
+        return "\n\n".join([textwrap.fill(self._verdict(), 88), table, *advice])
+
+    def _repr_html_(self) -> str:
+        items = "".join(
+            f"<li><b>{escape(name)}</b>: {escape(text)}</li>" for name, text in self.advice.items()
+        )
+        table = self.table.to_html(float_format="{:.3g}".format)
+        # The classes keep a notebook from reading dollar signs in names as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{escape(self._verdict())}</p>{table}<ul>{items}</ul></div>"
+        )
+
+    def _verdict(self) -> str:
+        if not self.advice:
+            return f"No column breaks proportional hazards at p < {self.p_threshold:g}."
+        return (
+            f"Proportional hazards fails at p < {self.p_threshold:g} for: {', '.join(self.advice)}. "
+            "Each coefficient is then an average over time. Large data flags small changes too, so "
+            "look at .plot() for their size."
+        )
+
+
+def check_assumptions(
+    model: Any,
+    X: Any,
+    y: Any,
+    p_threshold: float = 0.05,
+    *,
+    transform: str = "km",
+    sample_weight: Any = None,
+) -> AssumptionReport:
+    """Name the columns of a Cox model that break proportional hazards, and say what to do.
+
+    Parameters
+    ----------
+    model, X, y, transform, sample_weight
+        As in `ph_test`.
+    p_threshold : float, default=0.05
+        A column is flagged if its own p-value is below this.
+
+    Returns
+    -------
+    AssumptionReport
+    """
+    check_number("p_threshold", p_threshold, 0, 1, strict=True)
+    fit = revisit(model, X, y, sample_weight)
+    table = trend_tests(fit, transform)
+    p = table["p"].to_numpy()[:-1]
+    flagged = [j for j in np.lexsort((-table["chi2"].to_numpy()[:-1], p)) if p[j] < p_threshold]
+    advice = {table.index[j]: _advise(fit, j) for j in flagged}
+
+    def plot(**options: Any) -> Any:
+        from sksurv_lite.plot import SchoenfeldDisplay  # matplotlib is optional
+
+        defaults = {"columns": list(advice) or None, "transform": transform}
+        return SchoenfeldDisplay.from_estimator(
+            model, X, y, sample_weight=sample_weight, **defaults | options
+        )
+
+    return AssumptionReport(table, advice, p_threshold, plot)
+
+
+def _advise(fit: TrainingFit, column: int) -> str:
+    name = fit.model._schema.names[column]
+    is_categorical = fit.model._schema.levels[column] is not None
+    if is_categorical or len(pd.unique(fit.matrix[:, column])) <= _FEW_VALUES:
+        first = f"stratify by it, with CoxPH(strata={name!r}), if you do not need its hazard ratio"
+    else:
+        first = "bin it, with pandas.qcut, and stratify by the bins"
+    middle = np.median(fit.outcome.time[fit.outcome.event])
+    return (
+        f"{first}. Or split time, with X, y = split_at_times(X, y, [{middle:g}]), and add its "
+        f"product with y['entry'] >= {middle:g}, for one effect before that time and one after."
+    )

@@ -1,0 +1,152 @@
+"""Score tests in the Cox model: of proportional hazards, and of each column alone."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from sksurv_lite._core.base import check_same_rows, without_zero_weights
+from sksurv_lite._core.checks import check_option
+from sksurv_lite._core.design import Terms, learn_terms
+from sksurv_lite._core.features import Table, learn_complete_features
+from sksurv_lite._core.newton import independent, positive_factor, solve
+from sksurv_lite._core.regression import MAX_DENSE_TERMS
+from sksurv_lite._core.risk_sets import index_times
+from sksurv_lite._core.target import TIE_TOLERANCE, Outcome, check_target, require_events
+from sksurv_lite._core.typing import Floats
+from sksurv_lite._core.wrapper import as_survival
+from sksurv_lite.cox._likelihood import PartialLikelihood
+from sksurv_lite.cox._model import CoxModel
+from sksurv_lite.cox._residuals import TrainingFit
+
+TRANSFORMS = ("km", "rank", "identity", "log")
+
+
+def ph_test(
+    model: Any, X: Any, y: Any, transform: str = "km", *, sample_weight: Any = None
+) -> pd.DataFrame:
+    """Test whether each effect of a Cox model is constant in time, as R's `cox.zph` does.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `CoxPH` or `CoxNetCV`, bare or inside a pipeline or search.
+    X, y
+        Its training data, in any order.
+    transform : {"km", "rank", "identity", "log"}, default="km"
+        The scale of time on which an effect is tested for a linear trend.
+    sample_weight : array-like of shape (n_samples,), optional
+        The training weights. They are needed only if the rows are in another order.
+
+    Returns
+    -------
+    DataFrame
+        `chi2`, `df` and `p` for each column that the model has coefficients for, and for `GLOBAL`.
+        A small `p` means that the effect changes. A column that the fit dropped has `df` 0.
+    """
+    return trend_tests(revisit(model, X, y, sample_weight), transform)
+
+
+def revisit(model: Any, X: Any, y: Any, sample_weight: Any) -> TrainingFit:
+    """Reunite the Cox model inside `model` with its training data."""
+    view = as_survival(model)
+    if not isinstance(view.estimator, CoxModel):
+        raise TypeError(f"This needs a Cox model; got {type(view.estimator).__name__}.")
+    return view.estimator._revisit(view.transform(X), y, sample_weight)
+
+
+def trend_tests(fit: TrainingFit, transform: str) -> pd.DataFrame:
+    """Return the score tests for adding term * g(time) to the model."""
+    point, likelihood, free = fit.point, fit.likelihood, fit.model._free
+    if free.sum() > MAX_DENSE_TERMS:
+        raise ValueError(f"The test takes at most {MAX_DENSE_TERMS:,} terms; got {free.sum():,}.")
+    trend = transform_times(likelihood.times, fit.outcome, transform)
+    trend = (trend - trend.min()) / (np.ptp(trend) or 1)  # the test ignores its origin and unit
+    terms = Terms._make(part[free] for part in fit.terms)
+    design = likelihood.design(terms, fit.matrix)
+    plain, cross, squared = (point.information(design, f) for f in (None, trend, trend**2))
+    trend_score = point.weighted_slope(trend) @ design
+
+    # Allow for having estimated the constant effects. Their own score is 0 unless penalised.
+    keep = independent(plain)
+    regression = solve(positive_factor(plain[keep][:, keep]), cross[keep]).T
+    score = trend_score - regression @ (point.slope @ design)[keep]
+    variance = squared - regression @ cross[keep]
+
+    names = fit.model._schema.names
+    subsets = [np.flatnonzero(terms.column == j) for j in range(len(names))] + [
+        np.arange(len(score))
+    ]
+    chi2, df = np.array([_chi_squared(score[s], variance[np.ix_(s, s)]) for s in subsets]).T
+    chi2 *= likelihood.mean_weight
+    p = np.where(df > 0, chdtrc(df, chi2), np.nan)
+    index = pd.Index([*names, "GLOBAL"], name="column")
+    return pd.DataFrame({"chi2": chi2, "df": df.astype(int), "p": p}, index=index)
+
+
+def transform_times(times: Floats, outcome: Outcome, transform: str) -> Floats:
+    """Return g(time) at event `times`. As in R, "km" and "rank" ignore weights and strata."""
+    check_option("transform", transform, TRANSFORMS)
+    if transform == "identity":
+        return times
+    if transform == "log":
+        if not times.all():
+            raise ValueError("transform='log' cannot take an event at time 0. Use 'km' or 'rank'.")
+        return np.log(times)
+    slots, ones = index_times(outcome), np.ones(len(outcome.time))
+    if transform == "rank":
+        counts = slots.ending(ones)
+        values = np.cumsum(counts) - (counts - 1) / 2
+    else:
+        survival = np.cumprod(1 - slots.ending(outcome.event) / slots.at_risk(ones))
+        values = 1 - np.concatenate([[1], survival[:-1]])
+    return values[np.searchsorted(slots.times, times * (1 + TIE_TOLERANCE), side="right") - 1]
+
+
+def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Floats]:
+    """Score each column by the test that it has no effect in a Cox model of its own.
+
+    Pass it as `score_func` to `SelectKBest` and its relatives.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+        The candidate columns.
+    y : structured array of shape (n_samples,)
+        The target.
+    sample_weight : array-like of shape (n_samples,), optional
+        Counts of identical rows.
+
+    Returns
+    -------
+    scores : ndarray of shape (n_features,)
+        The chi-squared score statistics, with Efron's rule for ties; 0 for a constant column.
+    pvalues : ndarray of shape (n_features,)
+    """
+    table, outcome = Table(X), check_target(y, sample_weight)
+    check_same_rows(table, outcome)
+    outcome, used = without_zero_weights(outcome)
+    require_events(outcome)
+    schema, matrix = learn_complete_features(table, used)
+    terms = learn_terms(matrix, schema.n_levels, outcome.weight, every_level=False)
+    likelihood = PartialLikelihood(outcome, None, "efron")
+    point, design = likelihood.at(np.zeros(len(likelihood.rows))), likelihood.design(terms, matrix)
+    score, variance = point.slope @ design, point.information_diagonal(design)
+    chi2, df = np.zeros(table.n_columns), np.ones(table.n_columns)
+    chi2[terms.column] = np.divide(
+        score**2, variance, out=np.zeros(len(score)), where=variance > 1e-9
+    )
+    for j in np.flatnonzero(schema.n_levels > 2):
+        own = terms.column == j
+        levels = likelihood.design(Terms._make(part[own] for part in terms), matrix)
+        chi2[j], df[j] = _chi_squared(score[own], point.information(levels))
+    chi2 *= likelihood.mean_weight
+    return chi2, chdtrc(np.maximum(df, 1), chi2)
+
+
+def _chi_squared(score: Floats, variance: Floats) -> tuple[float, int]:
+    """Return the statistic and its degrees of freedom, over the terms that can be told apart."""
+    keep = independent(variance)
+    factor = positive_factor(variance[keep][:, keep])
+    return float(score[keep] @ solve(factor, score[keep])), len(factor)
