@@ -33,16 +33,18 @@ def default_times(truth: Outcome) -> Floats:
     (truth,) = counted_rows(truth)
     slots = index_times(truth)
     deaths = slots.ending(truth.weight * truth.event)
-    horizon = _quantiles(slots.ending(truth.weight), _SHARE_ENDED)
+    horizon = quantile_positions(slots.ending(truth.weight), _SHARE_ENDED)
     if not deaths.any():
         return slots.times[[horizon]]
     first = np.argmax(deaths > 0)
     horizon = max(horizon, first)
     shares = np.linspace(0, 1, _N_TIMES)[:-1]
-    return slots.times[np.union1d(first + _quantiles(deaths[first : horizon + 1], shares), horizon)]
+    return slots.times[
+        np.union1d(first + quantile_positions(deaths[first : horizon + 1], shares), horizon)
+    ]
 
 
-def _quantiles(weight: Floats, shares: Any) -> Any:
+def quantile_positions(weight: Floats, shares: Any) -> Any:
     """Return the first position at which each share of the weight is reached, but for round-off."""
     running = np.cumsum(weight)
     return np.searchsorted(running, running[-1] * shares * (1 - 1e-9))

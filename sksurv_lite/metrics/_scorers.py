@@ -86,7 +86,7 @@ class SurvivalScorer:
         return f"survival_scorer({self.name!r}{''.join(f', {k}={v}' for k, v in shown.items())})"
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> "SurvivalScorer":
-        """Say whether to take routed weights (True), leave them (False), or take them by an alias."""
+        """Take routed weights (True), leave them (False), or take them by an alias."""
         self._weight_request = sample_weight
         return self
 
@@ -97,7 +97,7 @@ class SurvivalScorer:
         return request
 
     def _accept_sample_weight(self) -> bool:
-        """Answer a weighted search, which asks this of each scorer in a dict when routing is off."""
+        """Answer a weighted search, which asks each scorer in a dict when routing is off."""
         return True
 
 

@@ -99,8 +99,8 @@ class EventStratifiedKFold(BaseCrossValidator):
     def _check_enough(self, n_units: int, n_with_events: int) -> None:
         if n_units < self.n_splits:
             raise ValueError(
-                f"n_splits={self.n_splits} is more than the {n_units} rows, subjects or groups that "
-                "can be told apart. Use fewer folds."
+                f"n_splits={self.n_splits} is more than the {n_units} rows, subjects or groups. "
+                "Use fewer folds."
             )
         if n_with_events < self.n_splits:
             warn(
@@ -127,7 +127,7 @@ def _units(outcome: Outcome, groups: Any) -> Ints:
 
 @kernel
 def _deal(order: Ints, events: Ints, rows: Ints, first_choice: Ints, n_folds: int) -> Ints:
-    """Give each unit to the fold with the fewest events, if it has any, and then the fewest rows."""
+    """Give each unit to the fold with the fewest events, if it has any, then the fewest rows."""
     folds = np.empty(len(order), np.intp)
     fold_events, fold_rows = np.zeros(n_folds, np.intp), np.zeros(n_folds, np.intp)
     for unit in order:

@@ -50,7 +50,7 @@ class SurvivalAt(MetaEstimatorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Predict S(t), of shape (n_samples,) for a scalar time and (n_samples, n_times) otherwise."""
+        """Predict S(t): shape (n_samples,) for a scalar time, else (n_samples, n_times)."""
         check_is_fitted(self)
         model = as_survival(self.estimator_)
         survival = model.predict_survival_function(X, self.times, tail=self.tail)

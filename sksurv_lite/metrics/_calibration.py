@@ -1,0 +1,111 @@
+"""Calibration: whether rows given a chance of surviving go on to survive that often."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.checks import check_number, check_option, warn
+from sksurv_lite._core.risk_sets import rank_values
+from sksurv_lite._core.target import Outcome, check_target, make_target
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.metrics._grid import quantile_positions
+from sksurv_lite.metrics._inputs import (
+    counted_rows,
+    has_late_entries,
+    read_matrix,
+    read_times,
+    refuse_non_probabilities,
+    relative_weights,
+)
+from sksurv_lite.metrics._sorting import sort_with_order
+from sksurv_lite.nonparametric import KaplanMeier
+
+
+def calibration_curve(
+    y_true: Any,
+    survival: Any,
+    time: float,
+    *,
+    n_bins: int = 10,
+    strategy: str = "quantile",
+    level: float = 0.95,
+    sample_weight: Any = None,
+) -> pd.DataFrame:
+    """Group rows by predicted S(time), and set each group's Kaplan-Meier estimate beside it.
+
+    Parameters
+    ----------
+    y_true : structured array of shape (n_samples,)
+        The target. Delayed entry is respected. A subject split into intervals is refused, since
+        it has no single prediction.
+    survival : array-like of shape (n_samples,) or (n_samples, 1)
+        The predicted chance of lasting beyond `time`, from any model.
+    time : float
+        The horizon.
+    n_bins : int, default=10
+        The most groups. Equal predictions share a group, and empty groups are left out.
+    strategy : {"quantile", "uniform"}, default="quantile"
+        Whether the groups have equal weight, or equal width on [0, 1].
+    level : float, default=0.95
+        The coverage of the intervals.
+    sample_weight : array-like of shape (n_samples,), optional
+        The weight of each row. Unequal weights give robust intervals, whatever their scale.
+
+    Returns
+    -------
+    DataFrame
+        One line a group, in ascending order: the mean `predicted` survival, the `observed`
+        survival, its `lower` and `upper` bounds, and the number of `rows`. The observed value is
+        NaN, with a warning, for a group whose follow-up ends before `time`.
+    """
+    check_number("n_bins", n_bins, 1, integer=True)
+    check_option("strategy", strategy, ("quantile", "uniform"))
+    if len(horizon := read_times(time, "time")) > 1:
+        raise ValueError(f"time must be one horizon; got {len(horizon)}.")
+    truth = check_target(y_true, sample_weight)
+    survival = read_matrix(survival, "survival", truth, 1)[:, 0]
+    refuse_non_probabilities(survival, truth)
+    truth, survival = counted_rows(truth, survival)
+    truth, _ = relative_weights(truth)
+    _refuse_intervals(truth)
+
+    bins = _bins(np.ascontiguousarray(survival), truth.weight, n_bins, strategy)
+    y = make_target(time=truth.time, event=truth.event, entry=truth.entry, subject=truth.subject)
+    observed = KaplanMeier(by=0).fit(bins[:, None], y, truth.weight).summary(horizon, level)
+    if n_unknown := observed["survival"].isna().sum():
+        warn(
+            f"Follow-up ends before time {horizon[0]:g} in {n_unknown} group(s), so their observed "
+            "survival is NaN. Use an earlier time or fewer bins."
+        )
+    predicted = np.bincount(bins, truth.weight * survival) / np.bincount(bins, truth.weight)
+    return pd.DataFrame(
+        {
+            "predicted": predicted,
+            "observed": observed["survival"].to_numpy(),
+            "lower": observed["lower"].to_numpy(),
+            "upper": observed["upper"].to_numpy(),
+            "rows": np.bincount(bins),
+        }
+    )
+
+
+def _bins(survival: Floats, weight: Floats, n_bins: int, strategy: str) -> Ints:
+    """Number the groups that hold rows. Each includes its upper edge."""
+    edges = np.arange(1, n_bins) / n_bins
+    if strategy == "quantile":
+        order, ordered = sort_with_order(survival)
+        edges = ordered[quantile_positions(weight[order], edges)]
+    return rank_values(np.searchsorted(edges, survival))[1]
+
+
+def _refuse_intervals(truth: Outcome) -> None:
+    if (
+        has_late_entries(truth)
+        and truth.subject is not None
+        and np.bincount(truth.subject).max() > 1
+    ):
+        raise ValueError(
+            "The calibration curve cannot handle entry times that split a subject into several "
+            "rows. Give one row a subject, with the prediction made at its start."
+        )
