@@ -4,6 +4,7 @@ from sksurv_lite._core.dates import target_from_dates
 from sksurv_lite._core.target import make_target
 from sksurv_lite._core.wrapper import as_survival
 from sksurv_lite.cox import CoxNetCV, CoxPH
+from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
 from sksurv_lite.parametric import (
     ExponentialAFT,
@@ -24,6 +25,8 @@ __all__ = [
     "LogNormalAFT",
     "NelsonAalen",
     "ParametricSurvival",
+    "RandomSurvivalForest",
+    "SurvivalTree",
     "WeibullAFT",
     "as_survival",
     "make_target",

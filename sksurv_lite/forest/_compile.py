@@ -1,0 +1,26 @@
+"""How the forest's kernels are compiled.
+
+They allocate nothing: NumPy makes every array they use. That lets Numba drop its reference
+counting, which would otherwise cost more than the arithmetic in a small node.
+"""
+
+import zlib
+from pathlib import Path
+
+from sksurv_lite._core.jit import Function, kernel
+
+# Numba renews a cached kernel only when its own file changes, but these call each other across
+# files. So the name under which each is cached carries a checksum of them all.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+
+def entry_kernel(function: Function, **options: bool) -> Function:
+    """Compile a kernel that Python calls."""
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    return kernel(function, _nrt=False, **options)
+
+
+def inner_kernel(function: Function) -> Function:
+    """Compile a kernel that only other kernels call, which takes much less time."""
+    return entry_kernel(function, no_cpython_wrapper=True)

@@ -1,0 +1,176 @@
+"""The split rules. Each finds the best of the cuts from `first` up to `stop`, and its gain."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.forest._compile import inner_kernel
+from sksurv_lite.forest._histogram import Lineup
+from sksurv_lite.forest._nodes import ROUND_OFF, Node, is_death
+
+CRITERIA = ("logrank", "logrank_score", "logrank_random", "conserve")
+LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE = range(4)
+
+_END = -1
+
+
+class Sweep(NamedTuple):
+    """Room for the rules that move records to the left one bin at a time."""
+
+    head: Ints  # the first record at each position
+    following: Ints  # the next record at the same position
+    sums: Floats  # four columns over the death times
+
+
+@inner_kernel
+def beats(gain: float, best: float) -> bool:
+    """Tell if a gain is better by more than round-off, so that the first of equals wins."""
+    return gain > best * (1 + ROUND_OFF) + ROUND_OFF**2
+
+
+@inner_kernel
+def screen_cuts(lineup: Lineup, size: float, first: int, stop: int) -> tuple[int, float]:
+    """Maximise excess² / (left size x right size / size).
+
+    That is the log-rank score statistic up to a factor that is constant in the node, and a close
+    approximation of the log-rank statistic when sizes are expected deaths.
+    """
+    best, best_gain = first, 0.0
+    excess = left = 0.0
+    least = ROUND_OFF * size * size
+    for cut in range(stop):
+        total = lineup.bins[lineup.order[cut]]
+        excess, left = excess + total.excess, left + total.size
+        gain = excess * excess * size / max(left * (size - left), least)
+        if cut >= first and beats(gain, best_gain):
+            best, best_gain = cut, gain
+    return best, best_gain
+
+
+@inner_kernel
+def logrank_at(node: Node, lineup: Lineup, cut: int, left_at_risk: Floats) -> float:
+    """Return the exact log-rank chi-squared of one cut."""
+    excess = left = variance = 0.0
+    for place in range(cut + 1):
+        excess += lineup.bins[lineup.order[place]].excess
+    for i in range(len(node.records)):
+        left += node.records[i].weight * (lineup.position[lineup.codes[i]] <= cut)
+        left_at_risk[node.rank[i]] = left
+    for k in range(node.n_times):
+        left = left_at_risk[k]
+        variance += node.sets.variance[k] * left * (node.sets.at_risk[k] - left)
+    return _chi_squared(excess, variance)
+
+
+@inner_kernel
+def _chi_squared(excess: float, variance: float) -> float:
+    return excess * excess / variance if variance > ROUND_OFF else 0.0
+
+
+@inner_kernel
+def sweep_logrank(
+    node: Node, lineup: Lineup, first: int, stop: int, sweep: Sweep
+) -> tuple[int, float]:
+    """Maximise the exact log-rank chi-squared, in O(log(death times)) a record.
+
+    With A and W the sums of v Y and of v over the times at which a record of weight w is at risk,
+    moving it left adds w (A - w W - 2 sum_j w_j min(W, W_j)) to the variance, j running over the
+    records already there. A Fenwick tree over the ranks holds the sums of w_j and w_j W_j.
+    """
+    n_times, sums = node.n_times, sweep.sums
+    _link_records(lineup, sweep)
+    a = w = 0.0
+    for k in range(n_times, -1, -1):
+        if k < n_times:
+            a, w = a + node.sets.variance[k] * node.sets.at_risk[k], w + node.sets.variance[k]
+        sums[k, 0], sums[k, 1], sums[k, 2], sums[k, 3] = 0.0, 0.0, a, w
+    best, best_gain = first, 0.0
+    excess = variance = moved = 0.0
+    for cut in range(stop):
+        i = sweep.head[cut]
+        while i != _END:
+            weight, rank = node.records[i].weight, node.rank[i]
+            a, w = sums[rank, 2], sums[rank, 3]
+            longer, longer_moved = _sum_and_add(sums, n_times, rank, weight, weight * w)
+            variance += weight * (a - weight * w - 2 * (w * longer + moved - longer_moved))
+            moved += weight * w
+            i = sweep.following[i]
+        excess += lineup.bins[lineup.order[cut]].excess
+        gain = _chi_squared(excess, variance)
+        if cut >= first and beats(gain, best_gain):
+            best, best_gain = cut, gain
+    return best, best_gain
+
+
+@inner_kernel
+def _sum_and_add(
+    tree: Floats, last: int, rank: int, value: float, other: float
+) -> tuple[float, float]:
+    """Sum two columns of a Fenwick tree up to `rank`, then add to them at `rank`."""
+    total = other_total = 0.0
+    k = np.int64(rank)
+    while k >= 0:
+        total, other_total = total + tree[k, 0], other_total + tree[k, 1]
+        k = (k & (k + 1)) - 1
+    k = np.int64(rank)
+    while k <= last:
+        tree[np.uint64(k), 0] += value
+        tree[np.uint64(k), 1] += other
+        k |= k + 1
+    return total, other_total
+
+
+@inner_kernel
+def _link_records(lineup: Lineup, sweep: Sweep) -> None:
+    for place in range(len(lineup.order)):
+        sweep.head[place] = _END
+    for i in range(len(lineup.codes)):
+        place = lineup.position[lineup.codes[i]]
+        sweep.following[i], sweep.head[place] = sweep.head[place], i
+
+
+@inner_kernel
+def sweep_conserve(
+    node: Node, lineup: Lineup, first: int, stop: int, sweep: Sweep
+) -> tuple[int, float]:
+    """Minimise the children's departure from conservation of events; the gain is 1 / (1 + it)."""
+    sums = sweep.sums  # the weight that joins and that dies at each time, left and then right
+    _link_records(lineup, sweep)
+    for k in range(node.n_times + 1):
+        sums[k, 0] = sums[k, 1] = sums[k, 2] = sums[k, 3] = 0.0
+    size = left_size = 0.0
+    for i in range(len(node.records)):
+        weight, rank = node.records[i].weight, node.rank[i]
+        sums[rank, 2] += weight
+        sums[rank, 3] += weight * is_death(node.records[i].stamp)
+        size += max(weight, 0.0)
+    best, best_gain = first, 0.0
+    for cut in range(stop):
+        i = sweep.head[cut]
+        while i != _END:
+            weight, rank = node.records[i].weight, node.rank[i]
+            for column, amount in enumerate((weight, weight * is_death(node.records[i].stamp))):
+                sums[rank, column] += amount
+                sums[rank, column + 2] -= amount
+            left_size += max(weight, 0.0)
+            i = sweep.following[i]
+        if cut >= first:
+            departure = left_size * _departure(sums, node.n_times, np.int64(0))
+            departure += (size - left_size) * _departure(sums, node.n_times, np.int64(2))
+            gain = 1 / (1 + departure / size)
+            if beats(gain, best_gain):
+                best, best_gain = cut, gain
+    return best, best_gain
+
+
+@inner_kernel
+def _departure(sums: Floats, n_times: int, column: int) -> float:
+    """Sum (Y_k - Y_k+1) Y_k+1 H_k over a child's times, which here run backwards."""
+    at_risk = later_terms = total = 0.0
+    for k in range(n_times):
+        joining, deaths = sums[k, column], sums[k, column + 1]
+        later_terms += abs(joining) * at_risk  # only delayed entry makes a risk set grow
+        at_risk += joining
+        total += later_terms * deaths / max(at_risk, ROUND_OFF)
+    return total

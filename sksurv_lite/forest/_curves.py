@@ -1,0 +1,253 @@
+"""The ensemble's curves, straight from the sparse jumps of its leaves.
+
+Survival is summed from the right, as the mass that falls after each time. The terms are all
+positive, so a small S keeps its precision and S = 0 is exact.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.curves import StepCurves
+from sksurv_lite._core.jit import read_only
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite.forest._routing import IN_BAG, Router
+from sksurv_lite.forest._training import Timeline
+
+# A quantile is found by narrowing the event times down to one of this many stretches at a time.
+_STRETCH_BITS = 11
+
+
+class Block(NamedTuple):
+    """The curves of a block of rows. Only the slots from `first` up to `limit` count for a row."""
+
+    leaves: Ints
+    first: Ints
+    limit: Ints
+    jump_starts: Ints
+    jump_slots: Ints
+    jump_hazards: Floats
+
+
+class Grid(NamedTuple):
+    """Ascending times, each as the number of event times up to it."""
+
+    stops: Ints  # one row for all, or one for each
+    columns: Ints  # the first column that counts each slot, if all rows have the same times
+
+
+class ForestCurves(StepCurves):
+    """The mean of the leaves' Nelson-Aalen curves, and the mean of their Kaplan-Meier curves."""
+
+    def __init__(self, router: Router, timeline: Timeline, extrapolating: bool) -> None:
+        self._router, self._times = router, timeline.event_times
+        horizon = np.full(router.n_rows, timeline.end)
+        end = np.concatenate(router.map(self._median_end, True)) if extrapolating else horizon
+        super().__init__(timeline.begin, end, horizon)
+        self._limit = self._count_events(end)
+
+    def hazard_between(self, start: Floats, stop: Floats) -> Floats:
+        """Return H(stop) - H(start)."""
+        return self._on_grid(start, stop, False)
+
+    def survival_between(self, start: Floats, stop: Floats) -> Floats:
+        """Return S(stop) / S(start)."""
+        return self._on_grid(start, stop, True)
+
+    def area_between(self, start: Floats, stop: Floats) -> Floats:
+        """Return the area under S / S(start)."""
+        area, origin, stop = np.empty(self.n_rows), np.maximum(start, 0), np.array(stop, float)
+        times = read_only(self._times)
+        self._each_block(
+            start,
+            lambda rows, block: _integrate(block, times, origin[rows], stop[rows], area[rows]),
+        )
+        return area
+
+    def first_time_below(self, start: Floats, levels: Floats) -> Floats:
+        """Return when S / S(start) first falls below each level."""
+        times = np.empty((self.n_rows, len(levels)))
+        answers = np.append(self._times, [np.inf, np.nan])
+
+        def fill(rows: slice, block: Block) -> None:
+            slots = np.empty((len(block.first), len(levels)), np.int64)
+            mass = np.empty((2, 2**_STRETCH_BITS + 1))
+            _find_quantiles(block, len(self._times), np.array(levels), mass, slots)
+            times[rows] = answers[slots]
+
+        self._each_block(start, fill)
+        return times
+
+    def _on_grid(self, start: Floats, stop: Floats, survival: bool) -> Floats:
+        curves = np.empty((self.n_rows, stop.shape[1]))
+        columns = np.empty(0, np.uint32)
+        if is_shared := len(stop) == 1:
+            stops = self._count_events(stop)
+            repeats = np.diff(stops[0], prepend=0, append=len(self._times))
+            columns = np.repeat(np.arange(len(repeats), dtype=np.uint32), repeats)
+
+        def fill(rows: slice, block: Block) -> None:
+            grid = Grid(stops if is_shared else self._count_events(stop[rows]), columns)
+            _sum_on_grid(block, grid, survival, np.empty(stop.shape[1] + 1), curves[rows])
+
+        self._each_block(start, fill)
+        return curves
+
+    def _each_block(self, start: Floats, work: Callable[[slice, Block], None]) -> None:
+        trees = self._router.trees.frozen()
+        jumps = trees.jump_starts, trees.jump_slots, trees.jump_hazards
+
+        def run(rows: slice, leaves: Ints) -> None:
+            limit = self._limit[rows]
+            work(
+                rows,
+                Block(leaves, np.minimum(self._count_events(start[rows]), limit), limit, *jumps),
+            )
+
+        self._router.map(run, True)
+
+    def _count_events(self, times: Floats) -> Ints:
+        return self._times.searchsorted(times, side="right")
+
+    def _median_end(self, rows: slice, leaves: Ints) -> Floats:
+        """Return the time by which most of each row's leaves have run out of rows."""
+        ends = np.where(leaves.T == IN_BAG, np.inf, self._router.trees.leaf_ends[leaves.T])
+        ends = np.sort(np.ascontiguousarray(ends), axis=1)
+        middle = ends[np.arange(len(ends)), np.count_nonzero(leaves != IN_BAG, axis=0) // 2]
+        return np.where(np.isinf(middle), np.nan, middle)
+
+
+@inner_kernel
+def _jumps_of(block: Block, leaf: int) -> tuple[Ints, Floats]:
+    start, stop = block.jump_starts[leaf], block.jump_starts[leaf + 1]
+    return block.jump_slots[start:stop], block.jump_hazards[start:stop]
+
+
+@inner_kernel
+def _column_of(grid: Grid, row: int, slot: int) -> int:
+    if len(grid.columns):
+        return grid.columns[slot]
+    column, span = 0, grid.stops.shape[1] + 1
+    while span > 1:
+        half = span >> 1
+        column += half * (grid.stops[row, np.uint64(column + half - 1)] <= slot)
+        span -= half
+    return np.uint32(column)  # type: ignore[return-value]
+
+
+@entry_kernel
+def _sum_on_grid(block: Block, grid: Grid, survival: bool, steps: Floats, curves: Floats) -> None:
+    n_columns = curves.shape[1]
+    if n_columns == 0:
+        return
+    for row in range(len(curves)):
+        first, curve = block.first[row], curves[row]
+        limit = min(block.limit[row], grid.stops[min(row, len(grid.stops) - 1), n_columns - 1])
+        for column in range(n_columns + 1):
+            steps[column] = 0.0
+        n_trees, remaining = 0, 0.0
+        for leaf in block.leaves[:, row]:
+            if leaf != IN_BAG:
+                slots, hazards = _jumps_of(block, leaf)
+                alive = 1.0
+                for j in range(len(slots)):
+                    if slots[j] >= limit:
+                        break
+                    if slots[j] >= first:
+                        step = alive * hazards[j] if survival else hazards[j]
+                        steps[_column_of(grid, row, slots[j])] += step
+                    alive *= 1 - hazards[j]
+                n_trees, remaining = n_trees + 1, remaining + alive
+        if survival:
+            for column in range(n_columns - 1, -1, -1):
+                curve[column] = remaining
+                remaining += steps[column]
+        else:
+            gathered = 0.0
+            for column in range(n_columns):
+                gathered += steps[column]
+                curve[column] = gathered
+        divisor = remaining if survival else n_trees
+        for column in range(n_columns):
+            curve[column] /= divisor
+
+
+@entry_kernel
+def _integrate(block: Block, times: Floats, origin: Floats, stop: Floats, area: Floats) -> None:
+    for row in range(len(area)):
+        first, span = block.first[row], max(stop[row] - origin[row], 0.0)
+        mass = lived = 0.0
+        for leaf in block.leaves[:, row]:
+            if leaf != IN_BAG:
+                slots, hazards = _jumps_of(block, leaf)
+                alive = 1.0
+                for j in range(len(slots)):
+                    if slots[j] >= first:
+                        if times[slots[j]] >= stop[row]:
+                            break
+                        mass += alive * hazards[j]
+                        lived += alive * hazards[j] * (times[slots[j]] - origin[row])
+                    alive *= 1 - hazards[j]
+                mass, lived = mass + alive, lived + alive * span
+        area[row] = lived / mass
+
+
+@entry_kernel
+def _find_quantiles(block: Block, n_times: int, levels: Floats, mass: Floats, slots: Ints) -> None:
+    """Find the slot at which S falls below each level: `n_times` if never, one more if S is 0."""
+    widest = 0
+    while (n_times - 1) >> widest >= 1 << _STRETCH_BITS:
+        widest += _STRETCH_BITS
+    for row in range(len(slots)):
+        spread_from = np.int64(0)
+        n_coarse = ((n_times - 1) >> widest) + 1
+        coarse, fine = mass[0, : n_coarse + 1], mass[1]
+        total = _mass_from(block, row, spread_from, widest, coarse)
+        spread_shift = -1
+        for column in range(len(levels)):
+            if total == 0 or coarse[n_coarse] >= levels[column] * total:
+                slots[row, column] = n_times + (total == 0)
+                continue
+            low = _last_reaching(coarse, levels[column] * total) << widest
+            for shift in range(widest - _STRETCH_BITS, -1, -_STRETCH_BITS):
+                if low != spread_from or shift != spread_shift:  # close levels share a stretch
+                    _mass_from(block, row, low, shift, fine)
+                    spread_from, spread_shift = low, shift
+                low += _last_reaching(fine, levels[column] * total) << shift
+            slots[row, column] = min(low, n_times - 1)
+
+
+@inner_kernel
+def _mass_from(block: Block, row: int, low: int, shift: int, mass: Floats) -> float:
+    """Set mass[k] to the mass that falls in the slots from low + (k << shift) on. Return mass[0]."""
+    last = len(mass) - 1
+    first, limit = max(block.first[row], low), min(block.limit[row], low + (last << shift))
+    for k in range(last):
+        mass[k] = 0.0
+    remaining = 0.0
+    for leaf in block.leaves[:, row]:
+        if leaf != IN_BAG:
+            slots, hazards = _jumps_of(block, leaf)
+            alive = 1.0
+            for j in range(len(slots)):
+                if slots[j] >= limit:
+                    break
+                if slots[j] >= first:
+                    mass[np.uint64((slots[j] - low) >> shift)] += alive * hazards[j]
+                alive *= 1 - hazards[j]
+            remaining += alive
+    mass[last] = remaining
+    for k in range(last - 1, -1, -1):
+        remaining += mass[k]
+        mass[k] = remaining
+    return remaining
+
+
+@inner_kernel
+def _last_reaching(descending: Floats, level: float) -> int:
+    k = 0
+    while k + 2 < len(descending) and descending[k + 1] >= level:
+        k += 1
+    return k

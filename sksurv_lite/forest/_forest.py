@@ -1,0 +1,344 @@
+"""The random survival forest."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.base import without_zero_weights
+from sksurv_lite._core.checks import check_number, check_option, warn
+from sksurv_lite._core.features import Table
+from sksurv_lite._core.state import atomic
+from sksurv_lite._core.target import Outcome
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.forest._base import TreeModel
+from sksurv_lite.forest._ensemble import grow_forest, units_of_all_rows
+from sksurv_lite.forest._importance import METHODS, measure_importance, read_groups
+from sksurv_lite.forest._imputation import complete_table, fill_gaps
+from sksurv_lite.forest._out_of_bag import Judge, digest_outcome, digest_rows, score_stages
+from sksurv_lite.forest._parameters import count_draws, make_rules
+from sksurv_lite.forest._routing import Router
+from sksurv_lite.forest._sampling import Samples, subkey
+from sksurv_lite.forest._training import lay_out
+from sksurv_lite.forest._tree import SurvivalTree
+from sksurv_lite.forest._trees import join_trees
+
+_OPTIONAL_RESULTS = (
+    "oob_score_",
+    "oob_prediction_",
+    "oob_n_trees_",
+    "oob_errors_",
+    "feature_importances_",
+)
+
+
+class RandomSurvivalForest(TreeModel):
+    """The random survival forest of Ishwaran, Kogalur, Blackstone and Lauer (2008).
+
+    Parameters
+    ----------
+    n_estimators : int, default=300
+        The number of trees.
+    criterion : {"logrank", "logrank_score", "logrank_random", "conserve"}, default="logrank"
+        The split rule.
+    max_depth : int, optional
+        The most splits between the root and a leaf.
+    min_samples_leaf : int, float or "auto", default="auto"
+        The fewest distinct rows in a leaf, or their share of all rows. "auto" is 15, and less on
+        tiny data.
+    min_events_leaf : int, default=1
+        The fewest distinct event times in a leaf.
+    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+        How many features each node tries, rounded up. It tries more while none can split.
+    max_bins : int or None, default=255
+        The most quantile bins of a numeric feature. None finds the exact best cut.
+    missing : {"split", "impute"}, default="split"
+        Whether a split learns a side for missing values, or draws them from the node.
+    bootstrap : bool, default=True
+        Whether each tree gets a bootstrap sample, of subjects if y has them, or all the rows.
+    max_samples : int or float, optional
+        The size of that sample, or its share of the rows or subjects. The default is all.
+    oob_score : bool, default=False
+        Whether to score each row by the trees that left it out.
+    importance : {"random", "permute"}, optional
+        The method by which to fill `feature_importances_`. See `oob_importance`.
+    warm_start : bool, default=False
+        Whether `fit` adds trees to those already grown on the same data.
+    n_jobs : int, optional
+        The number of threads, or of workers under another joblib backend.
+    random_state : int or RandomState, optional
+        The seed. It gives the same forest for any `n_jobs`, backend or use of `warm_start`.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    event_times_ : ndarray
+        The distinct times of the training events.
+    oob_score_ : float
+        Harrell's C of `oob_prediction_`, the out-of-bag risk of each row. With `oob_score`.
+    oob_errors_ : ndarray
+        1 - C of the first `oob_n_trees_` trees (1, 2, 3, 5, 7, 10, 20 and so on). With `oob_score`.
+    feature_importances_ : ndarray of shape (n_features,)
+        With `importance`.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> forest = RandomSurvivalForest(oob_score=True, random_state=0).fit(*load_gbsg2())
+    >>> round(forest.oob_score_, 1)
+    0.7
+    """
+
+    _samples: Samples
+    _seed: int
+    _digests: list[str]
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 300,
+        criterion: str = "logrank",
+        max_depth: int | None = None,
+        min_samples_leaf: int | float | str = "auto",
+        min_events_leaf: int = 1,
+        max_features: int | float | str | None = "sqrt",
+        max_bins: int | None = 255,
+        missing: str = "split",
+        bootstrap: bool = True,
+        max_samples: int | float | None = None,
+        oob_score: bool = False,
+        importance: str | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.min_events_leaf = min_events_leaf
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.missing = missing
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.oob_score = oob_score
+        self.importance = importance
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the forest.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            Numbers, text and categories, with or without missing values.
+        y : structured array of shape (n_samples,)
+            The target, from `make_target`.
+        sample_weight : array-like of shape (n_samples,), optional
+            Rows are drawn in proportion to it. Leaf limits count rows.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        matrix, outcome = self._read_training(X, y, sample_weight)
+        digests = [digest_rows(matrix), digest_outcome(outcome)]
+        is_warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
+        if is_warm:
+            self._check_warm_start(digests == self._digests)
+        else:
+            self._seed, self._digests = self._draw_seed(), digests
+        self._grow(matrix, outcome, is_warm)
+        for name in _OPTIONAL_RESULTS:
+            vars(self).pop(name, None)
+        if self.oob_score:
+            self._score_out_of_bag(matrix, outcome)
+        if self.importance:
+            members = [[j] for j in range(matrix.shape[1])]
+            self.feature_importances_ = self._measure(matrix, outcome, members, self.importance)
+        return self
+
+    def oob_importance(
+        self, X: Any, y: Any, method: str = "random", groups: Any = None
+    ) -> pd.DataFrame:
+        """Measure the rise in the out-of-bag error, 1 - C, when each feature is noised.
+
+        Parameters
+        ----------
+        X, y
+            The training data, in the same order. The weights are those of the fit.
+        method : {"random", "permute"}, default="random"
+            Toss a fair coin at each split on the feature, or shuffle its out-of-bag values.
+        groups : dict or list of lists of columns, optional
+            Features to noise together. Correlated features hide each other's importance.
+
+        Returns
+        -------
+        DataFrame
+            The column `importance`, indexed by feature or by group.
+        """
+        check_option("method", method, METHODS)
+        table, matrix, outcome = self._read_training_again(X, y, "oob_importance")
+        members = read_groups(groups, table)
+        rise = self._measure(matrix, outcome, list(members.values()), method)
+        return pd.DataFrame({"importance": rise}, pd.Index(list(members), name="feature"))
+
+    def impute(self, X: Any, y: Any, n_iter: int = 1) -> Any:
+        """Complete the training table from the observed in-bag values in each row's leaves.
+
+        Each tree draws one value for a missing cell. The result is their mean, or their mode for
+        a categorical or two-valued column.
+
+        Parameters
+        ----------
+        X, y
+            The training data, in the same order.
+        n_iter : int, default=1
+            Each further round grows a forest on the completed table and draws again.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            A copy of X. A column with no observed value stays missing.
+        """
+        check_number("n_iter", n_iter, 1, integer=True)
+        table, matrix, outcome = self._read_training_again(X, y, "impute")
+        forest, filled = copy.copy(self), matrix
+        for round_number in range(n_iter):
+            if round_number:
+                forest._seed = subkey(self._seed, -round_number)
+                forest._grow(filled, outcome, False)
+            filled = fill_gaps(
+                forest._trees, forest._samples, matrix, filled, self._schema.n_levels
+            )
+        return complete_table(table, self._schema, matrix, filled)
+
+    def apply(self, X: Any) -> Ints:
+        """Return the leaf of each row in each tree, of shape (n_samples, n_estimators)."""
+        return self._find_leaves(X)
+
+    def export_text(self, tree: int = 0, max_depth: int | None = None) -> str:
+        """Return the splits and the leaves of one tree as text, down to `max_depth`."""
+        return self._describe(tree, max_depth)
+
+    @property
+    def estimators_(self) -> list[SurvivalTree]:
+        """A copy of each tree, which predicts on the forest's event times."""
+        self._check_fitted()
+        shared = "n_features_in_", "feature_names_in_", "_schema"
+        trees = []
+        for index in range(self._trees.n_trees):
+            tree = SurvivalTree()
+            tree.set_params(**{name: getattr(self, name) for name in tree.get_params()})
+            vars(tree).update({name: vars(self)[name] for name in shared if name in vars(self)})
+            tree._keep(self._trees.only(index), self._timeline)
+            trees.append(tree)
+        return trees
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """The positions of the training rows that each tree drew, with repeats."""
+        self._check_fitted()
+        rows, has_weight = np.arange(len(self._samples.unit)), self._samples.weight > 0
+        counts = map(self._samples.counts, range(self._trees.n_trees))
+        return [np.repeat(rows, count * has_weight) for count in counts]
+
+    def _check_parameters(self) -> None:
+        check_number("n_estimators", self.n_estimators, 1, integer=True)
+        check_option("importance", self.importance, (None, *METHODS))
+        for name in ("bootstrap", "oob_score", "warm_start"):
+            check_option(name, getattr(self, name), (True, False))
+        if (self.oob_score or self.importance) and not self.bootstrap:
+            raise ValueError("oob_score and importance need out-of-bag rows. Set bootstrap=True.")
+
+    def _check_warm_start(self, is_same_data: bool) -> None:
+        if not is_same_data:
+            raise ValueError(
+                "warm_start adds trees for the same X, y, sample_weight and max_bins as before, "
+                "but one of them has changed. Set warm_start=False to start again."
+            )
+        if self.n_estimators < self._trees.n_trees:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} is below the {self._trees.n_trees} trees "
+                "already grown. Raise it, or set warm_start=False to start again."
+            )
+
+    def _grow(self, matrix: Floats, outcome: Outcome, is_warm: bool) -> None:
+        weighted, used = without_zero_weights(outcome)
+        matrix = matrix if used is None else matrix[used]
+        rules = make_rules(self, *matrix.shape)
+        training, timeline, unit = lay_out(
+            matrix, weighted, self._schema.n_levels, self.max_bins, self.bootstrap
+        )
+        n_draws = count_draws(self.max_samples, self.bootstrap, training.population.n_units)
+        samples = Samples(
+            training.population,
+            units_of_all_rows(unit, outcome, used),
+            outcome.weight / outcome.weight.max(),
+            np.array([subkey(self._seed, index) for index in range(self.n_estimators)]),
+            np.full(self.n_estimators, n_draws),
+        )
+        trees = []
+        if is_warm:
+            self._check_warm_start(samples.has_rows_of(self._samples))
+            trees = [self._trees.tree(index) for index in range(self._trees.n_trees)]
+            samples.n_draws[: len(trees)] = self._samples.n_draws
+        seeds = samples.seeds[len(trees) :]
+        trees += grow_forest(training, rules, seeds, n_draws, self.n_jobs, self.verbose)
+        self._samples = samples
+        self._keep(join_trees(trees), timeline)
+
+    def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
+        router = Router(self._trees, matrix, self.n_jobs, self._samples)
+        judge = Judge(outcome, self._samples.weight)
+        self.oob_n_trees_, scores, self.oob_prediction_ = score_stages(router, judge)
+        self.oob_errors_, self.oob_score_ = 1 - scores, float(scores[-1])
+        if n_unscored := np.isnan(self.oob_prediction_).sum():
+            warn(
+                f"{n_unscored} row(s) are in the bag of every tree, so their out-of-bag prediction "
+                "is NaN and is not scored. Raise n_estimators."
+            )
+
+    def _measure(
+        self, matrix: Floats, outcome: Outcome, members: list[list[int]], method: str
+    ) -> Floats:
+        self._check_bags("Importance")
+        trees, samples = self._trees, self._samples
+        return measure_importance(trees, samples, matrix, outcome, members, method, self.n_jobs)
+
+    def _route(self, X: Any, oob: bool = False) -> Router:
+        matrix = self._read_matrix(X)
+        if oob:
+            self._check_bags("oob=True")
+            self._check_training_rows(matrix, "oob=True")
+        return Router(self._trees, matrix, self.n_jobs, self._samples if oob else None)
+
+    def _read_training_again(self, X: Any, y: Any, user: str) -> tuple[Table, Floats, Outcome]:
+        table, outcome = self._read_rows(X, y, None, reset=False)
+        matrix = self._schema.encode(table)
+        self._check_training_rows(matrix, user)
+        if digest_outcome(outcome) != self._digests[1]:
+            raise ValueError(
+                f"{user} needs the training target, but y differs from the one in fit."
+            )
+        return table, matrix, outcome._replace(weight=np.array(self._samples.weight))
+
+    def _check_training_rows(self, matrix: Floats, user: str) -> None:
+        if len(matrix) != len(self._samples.unit) or digest_rows(matrix) != self._digests[0]:
+            raise ValueError(
+                f"{user} is for the training rows only, but X differs from the one in fit. Pass "
+                "the same rows in the same order."
+            )
+
+    def _check_bags(self, user: str) -> None:
+        if not self._samples.n_draws.any():
+            raise ValueError(f"{user} needs out-of-bag rows. Fit with bootstrap=True.")

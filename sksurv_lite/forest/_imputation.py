@@ -1,0 +1,122 @@
+"""Fill missing values from the observed in-bag values that share their leaves."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.features import Schema, Table
+from sksurv_lite._core.risk_sets import count_before
+from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite.forest._compile import entry_kernel
+from sksurv_lite.forest._routing import Router
+from sksurv_lite.forest._sampling import DONORS, Samples, subkey
+from sksurv_lite.forest._trees import LEAF_MARK, Trees
+
+
+class Gaps:
+    """The missing cells of one column, and the tally of the values drawn for them."""
+
+    def __init__(self, column: Floats, is_categorical: bool, candidates: Ints) -> None:
+        self.column, self.rows = column, np.flatnonzero(np.isnan(column))
+        self.donors = candidates[~np.isnan(column[candidates])]
+        distinct = np.unique(column[self.donors])
+        # The mean of a yes-or-no column would be neither.
+        self.choices = distinct if is_categorical or len(distinct) <= 2 else None
+        self.tally = np.zeros((len(self.rows), 2 if self.choices is None else len(distinct)))
+
+    def add(self, donors: Ints) -> None:
+        """Count one draw for each cell."""
+        if self.choices is None:
+            self.tally[:, 0] += self.column[donors]
+            self.tally[:, 1] += 1
+        else:
+            self.tally[np.arange(len(donors)), self.choices.searchsorted(self.column[donors])] += 1
+
+    def summary(self) -> Floats:
+        """Return the mean or the mode of the draws."""
+        if self.choices is None:
+            return self.tally[:, 0] / self.tally[:, 1]
+        return self.choices[self.tally.argmax(axis=1)]
+
+
+def fill_gaps(
+    trees: Trees, samples: Samples, matrix: Floats, routed: Floats, n_levels: Ints
+) -> Floats:
+    """Complete `matrix`, whose rows find their leaves by the values in `routed`."""
+    candidates = samples.weighted_rows()
+    columns = np.flatnonzero(np.isnan(matrix).any(axis=0))
+    gaps = {j: Gaps(matrix[:, j], n_levels[j] > 0, candidates) for j in columns}
+    gaps = {j: gap for j, gap in gaps.items() if len(gap.donors)}
+    for index in range(trees.n_trees if gaps else 0):
+        tree, counts = trees.only(index), samples.counts(index)
+        leaves = np.concatenate(Router(tree, routed, 1).map(lambda _, found: found[0]))
+        rng = np.random.default_rng(subkey(samples.seeds[index], DONORS) % 2**63)
+        for gap in gaps.values():
+            # A tree that drew no observed value at all falls back on the whole column.
+            weights = (
+                counts[gap.donors] if counts[gap.donors].any() else np.ones(len(gap.donors), int)
+            )
+            donors = np.repeat(gap.donors, weights)
+            donors = donors[np.argsort(leaves[donors], kind="stable")]
+            starts = count_before(np.bincount(leaves[donors], minlength=len(tree.leaf_rows)))
+            spans = np.empty((len(tree.nodes) + len(tree.leaf_rows), 2), np.intp)
+            _find_donor_spans(tree.frozen().nodes, starts, spans)
+            first, stop = spans[len(tree.nodes) + leaves[gap.rows]].T
+            gap.add(donors[rng.integers(first, stop)])
+    filled = np.array(matrix)
+    for j, gap in gaps.items():
+        filled[gap.rows, j] = gap.summary()
+    return filled
+
+
+@entry_kernel
+def _find_donor_spans(nodes: Array, starts: Ints, spans: Ints) -> None:
+    """Find the donors under each node and then each leaf, or under its nearest ancestor with any."""
+    for index in range(len(nodes) - 1, -1, -1):  # children come after their parent
+        child = nodes[index].child
+        if nodes[index].feature == LEAF_MARK:
+            spans[index, 0], spans[index, 1] = starts[child], starts[child + 1]
+        else:
+            spans[index, 0], spans[index, 1] = spans[child, 0], spans[child + 1, 1]
+    for index in range(len(nodes)):
+        child, first, stop = nodes[index].child, spans[index, 0], spans[index, 1]
+        if nodes[index].feature == LEAF_MARK:
+            spans[len(nodes) + child, 0], spans[len(nodes) + child, 1] = first, stop
+            continue
+        for branch in range(child, child + 2):
+            if spans[branch, 0] == spans[branch, 1]:
+                spans[branch, 0], spans[branch, 1] = first, stop
+
+
+def complete_table(table: Table, schema: Schema, matrix: Floats, filled: Floats) -> Any:
+    """Return a copy of the caller's table, of its own kind, with the missing cells filled."""
+    is_frame = table.labels is not None
+    if isinstance(table.data, pd.DataFrame):
+        result = table.data.copy()
+    else:
+        result = nw.from_native(table.data).clone() if is_frame else np.array(table.data)
+    for j in np.flatnonzero((np.isnan(matrix) & ~np.isnan(filled)).any(axis=0)):
+        rows = np.flatnonzero(np.isnan(matrix[:, j]))
+        values, levels = filled[rows, j], schema.levels[j]
+        if levels is not None:
+            values = levels[values.astype(np.intp)]
+        elif is_frame:
+            values = _like(values, nw.from_native(table.data)[:, int(j)].dtype, schema.origins[j])
+        if isinstance(result, pd.DataFrame):
+            result.iloc[rows, j] = values
+        elif is_frame:
+            column = result[:, int(j)]
+            new = nw.new_series(column.name, values.tolist(), backend=column.implementation)
+            result = result.with_columns(column.scatter(rows.tolist(), new.cast(column.dtype)))
+        else:
+            result[rows, j] = values
+    return result.to_native() if isinstance(result, nw.DataFrame) else result
+
+
+def _like(values: Floats, dtype: Any, origin: int) -> Array:
+    """Convert numbers to what a column of this type can hold."""
+    if dtype.is_integer():
+        return np.rint(values).astype(np.int64) + origin
+    return values.astype({nw.Boolean: bool, nw.Float32: np.float32}.get(type(dtype), float))

@@ -1,0 +1,66 @@
+"""Check the parameters, and turn them into the plain numbers that the kernels take."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+from sksurv_lite._core.checks import check_number, check_option
+from sksurv_lite.forest._criteria import CRITERIA
+from sksurv_lite.forest._splitting import Rules
+
+_UNLIMITED = 2**31
+
+
+def make_rules(model: Any, n_rows: int, n_features: int) -> Rules:
+    """Read the parameters that shape a tree."""
+    check_option("criterion", model.criterion, CRITERIA)
+    check_option("missing", model.missing, ("split", "impute"))
+    check_number("min_events_leaf", model.min_events_leaf, 0, integer=True)
+    if model.max_depth is not None:
+        check_number("max_depth", model.max_depth, 0, integer=True)
+    if model.max_bins is not None:
+        check_number("max_bins", model.max_bins, 2, integer=True)
+    return Rules(
+        criterion=CRITERIA.index(model.criterion),
+        max_features=_count_features(model.max_features, n_features),
+        min_rows=_count_leaf_rows(model.min_samples_leaf, n_rows),
+        min_times=int(model.min_events_leaf),
+        max_depth=_UNLIMITED if model.max_depth is None else int(model.max_depth),
+        exact=model.max_bins is None,
+        impute=bool(model.missing == "impute"),
+    )
+
+
+def count_draws(max_samples: Any, bootstrap: bool, n_units: int) -> int:
+    """Return the size of a bootstrap sample, or 0 if each tree takes every row once."""
+    if not bootstrap:
+        if max_samples is not None:
+            raise ValueError("max_samples needs bootstrap=True. Set that, or max_samples=None.")
+        return 0
+    return n_units if max_samples is None else _count_or_share("max_samples", max_samples, n_units)
+
+
+def _count_features(value: Any, n_features: int) -> int:
+    if value is None:
+        return n_features
+    if isinstance(value, str):
+        check_option("max_features", value, ("sqrt", "log2"))
+        return max(math.ceil((math.sqrt if value == "sqrt" else math.log2)(n_features)), 1)
+    return min(_count_or_share("max_features", value, n_features), n_features)
+
+
+def _count_leaf_rows(value: Any, n_rows: int) -> int:
+    if isinstance(value, str):
+        check_option("min_samples_leaf", value, ("auto",))
+        return min(15, max(n_rows // 10, 1))
+    return _count_or_share("min_samples_leaf", value, n_rows)
+
+
+def _count_or_share(name: str, value: Any, total: int) -> int:
+    if isinstance(value, Integral):
+        check_number(name, value, 1, integer=True)
+        return int(value)
+    check_number(f"{name}, unless it is an integer,", value, 0, 1)
+    if value == 0:
+        raise ValueError(f"{name} must be above 0; got {value!r}.")
+    return max(math.ceil(round(value * total, 6)), 1)

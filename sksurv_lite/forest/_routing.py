@@ -1,0 +1,134 @@
+"""Drop rows down the trees, a block of rows at a time."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from sksurv_lite._core.jit import read_only
+from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite.forest._sampling import Samples
+from sksurv_lite.forest._trees import LEAF_MARK, NUMERIC, Trees
+
+# Stands for the leaf of a row that the tree was grown on, in an out-of-bag prediction.
+IN_BAG = -1
+
+# Blocks start at multiples of 8, since the bags are kept as bits. Not a power of two, at which a
+# row's leaves in all the trees would compete for the same cache lines.
+_BLOCK_ROWS = 4104
+_MOST_REMEMBERED = 50_000_000  # leaves, of 4 bytes
+
+Result = TypeVar("Result")
+
+
+class Router:
+    """The leaves of a batch of rows. With `samples`, each row has only the trees that left it out."""
+
+    def __init__(
+        self, trees: Trees, matrix: Floats, n_jobs: int | None, samples: Samples | None = None
+    ) -> None:
+        self.trees, self.n_rows, self.n_jobs = trees, len(matrix), n_jobs
+        self._matrix = matrix
+        self._remembered: dict[int, Ints] = {}
+        self._left_out = None
+        if samples is not None:
+            masks = (samples.left_out(tree) for tree in range(trees.n_trees))
+            self._left_out = np.array([np.packbits(mask, bitorder="little") for mask in masks])
+
+    def map(self, work: Callable[[slice, Ints], Result], remember: bool = False) -> list[Result]:
+        """Call `work` with each block of rows and its leaves, of shape (n_trees, n_rows).
+
+        Leaves are numbered across the whole forest. Blocks never depend on the number of threads.
+        """
+        remember = remember and self.n_rows * self.trees.n_trees <= _MOST_REMEMBERED
+
+        def run(start: int) -> Result:
+            rows = slice(start, min(start + _BLOCK_ROWS, self.n_rows))
+            leaves = self._remembered.get(start)
+            if leaves is None:
+                leaves = self._find_leaves(rows)
+                if remember:
+                    self._remembered[start] = leaves
+            return work(rows, leaves)
+
+        starts = range(0, self.n_rows, _BLOCK_ROWS)
+        if len(starts) == 1 or effective_n_jobs(self.n_jobs) == 1:
+            return [run(start) for start in starts]
+        return Parallel(self.n_jobs, require="sharedmem")(delayed(run)(start) for start in starts)
+
+    def average(self, values: Floats, n_trees: Ints | None = None) -> Floats:
+        """Average a value of the leaves over the first trees, for each of the ascending `n_trees`."""
+        stops = np.array([self.trees.n_trees]) if n_trees is None else n_trees
+        means = np.empty((len(stops), self.n_rows))
+
+        def fill(rows: slice, leaves: Ints) -> None:
+            total, count = np.zeros((2, leaves.shape[1]))
+            for stage, (start, stop) in enumerate(zip([0, *stops], stops, strict=False)):
+                _add_values(leaves[start:stop], read_only(values), total, count)
+                with np.errstate(invalid="ignore"):
+                    means[stage, rows] = total / count
+
+        self.map(fill)
+        return means
+
+    def _find_leaves(self, rows: slice) -> Ints:
+        matrix = read_only(np.ascontiguousarray(self._matrix[rows]))
+        if self._left_out is None:
+            wanted = np.full((self.trees.n_trees, len(matrix) // 8 + 1), 0xFF, np.uint8)
+        else:
+            wanted = self._left_out[:, rows.start // 8 : rows.stop // 8 + 1].copy()
+        leaves = np.empty((self.trees.n_trees, len(matrix)), np.int32)
+        _route(self.trees.frozen(), matrix, wanted, np.empty((2, len(matrix)), np.uint32), leaves)
+        return leaves
+
+
+@inner_kernel
+def goes_right(node: Array, value: float, level_sets: Ints) -> bool:
+    """Apply a split to one value."""
+    if node.levels == NUMERIC:
+        return (value > node.threshold) | ((value != value) & (not node.missing_left))
+    if not value >= 0:  # missing, or a level that training did not have
+        return not node.missing_left
+    level = np.uint32(value)
+    is_listed = (level_sets[np.uint64(node.levels + (level >> 3))] >> (level & 7)) & 1 == 1
+    return is_listed == node.missing_left
+
+
+@entry_kernel
+def _route(trees: Trees, matrix: Floats, wanted: Ints, room: Ints, leaves: Ints) -> None:
+    # All rows take one step before any takes the next. Their reads then overlap, where a single
+    # row would wait for each in turn.
+    moving, places = room[0], room[1]
+    for tree in range(len(leaves)):
+        first_node, first_byte, first_leaf = trees.starts[tree, :3]
+        nodes, level_sets, found = (
+            trees.nodes[first_node:],
+            trees.level_sets[first_byte:],
+            leaves[tree],
+        )
+        n_moving = 0
+        for row in range(len(matrix)):
+            found[row] = IN_BAG
+            moving[np.uint64(n_moving)], places[row] = row, 0
+            n_moving += (wanted[tree, row >> 3] >> (row & 7)) & 1
+        while n_moving:
+            n_left = 0
+            for i in range(n_moving):
+                row, node = moving[i], nodes[places[i]]
+                found[row] = first_leaf + node.child  # right once the node is a leaf
+                value = matrix[row, np.uint32(max(node.feature, 0))]
+                moving[np.uint64(n_left)] = row
+                places[np.uint64(n_left)] = node.child + goes_right(node, value, level_sets)
+                n_left += node.feature != LEAF_MARK
+            n_moving = n_left
+
+
+@entry_kernel
+def _add_values(leaves: Ints, values: Floats, total: Floats, count: Floats) -> None:
+    for tree in range(len(leaves)):
+        for row in range(len(total)):
+            leaf = leaves[tree, row]
+            total[row] += values[np.uint32(max(leaf, 0))] * (leaf != IN_BAG)
+            count[row] += leaf != IN_BAG

@@ -1,0 +1,195 @@
+"""Find the best split of one node among randomly chosen features."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite.forest._binning import Bins
+from sksurv_lite.forest._compile import inner_kernel
+from sksurv_lite.forest._criteria import (
+    CONSERVE,
+    LOGRANK,
+    LOGRANK_RANDOM,
+    LOGRANK_SCORE,
+    Sweep,
+    beats,
+    logrank_at,
+    screen_cuts,
+    sweep_conserve,
+    sweep_logrank,
+)
+from sksurv_lite.forest._histogram import (
+    FEW_LEVELS,
+    Lineup,
+    allowed_cuts,
+    assign_positions,
+    clear_bins,
+    fill_bins,
+    list_occupied,
+    share_beyond_chance,
+    sort_by_key,
+)
+from sksurv_lite.forest._nodes import ROUND_OFF, Node
+from sksurv_lite.forest._sampling import subkey, uniform
+
+# The uses of the key of one feature in one node.
+_CHOICE, _CUT, _SIDE, _LEVELS, _DRAWS = range(5)
+
+
+class Rules(NamedTuple):
+    """The parameters that shape a tree, as plain numbers."""
+
+    criterion: int
+    max_features: int
+    min_rows: int
+    min_times: int
+    max_depth: int
+    exact: bool
+    impute: bool
+
+
+class Search(NamedTuple):
+    """Room for the search. Of the arrays with two rows, one row keeps the best feature so far."""
+
+    features: Ints
+    codes: Ints  # two rows
+    order: Ints  # two rows, each with a spare first place for the missing bin
+    bins: Array  # empty between uses
+    position: Ints
+    keys: Floats
+    running: Floats
+    sweep: Sweep
+
+
+class Split(NamedTuple):
+    """A feature whose bins `Search.order[side, start:stop]` are cut after the place `cut`."""
+
+    gain: float
+    feature: int
+    side: int
+    start: int
+    stop: int
+    cut: int
+    stand_in: int  # the code that missing values follow
+
+
+@inner_kernel
+def find_split(
+    codes: Array, bins: Bins, node: Node, rules: Rules, key: int, search: Search
+) -> Split:
+    """Try `max_features` features, and more while none can split. A gain of 0 means none can."""
+    features, none = search.features, np.int64(0)
+    best = Split(0.0, none, none, none, none, none, none)
+    for attempt in range(len(features)):
+        if attempt >= rules.max_features and best.gain > 0:
+            break
+        feature_key = subkey(key, attempt)
+        if rules.max_features < len(features):
+            other = attempt + int(uniform(feature_key, _CHOICE) * (len(features) - attempt))
+            features[attempt], features[other] = features[other], features[attempt]
+        feature, side = features[attempt], 1 - best.side
+        node_codes = search.codes[side, : len(node.records)]
+        for i in range(len(node_codes)):
+            node_codes[i] = codes[node.records[i].row, np.uint64(feature)]
+        missing = bins.starts[feature + 1] - bins.starts[feature]
+        stand_in = missing
+        if rules.impute:
+            draws_key = subkey(feature_key, _DRAWS)
+            stand_in = _draw_missing(node.records, node_codes, missing, draws_key, search.running)
+        lineup = Lineup(node_codes, search.bins[: missing + 1], search.order[side], search.position)
+        is_categorical = bins.n_levels[feature] > 0
+        gain, start, stop, cut = _cut_feature(
+            node,
+            lineup,
+            is_categorical,
+            rules,
+            feature_key,
+            search.keys,
+            search.running,
+            search.sweep,
+        )
+        if beats(gain, best.gain):
+            best = Split(gain, feature, side, start, stop, cut, stand_in)
+    return best
+
+
+@inner_kernel
+def _cut_feature(
+    node: Node,
+    blank: Lineup,
+    is_categorical: bool,
+    rules: Rules,
+    key: int,
+    keys: Floats,
+    running: Floats,
+    sweep: Sweep,
+) -> tuple[float, int, int, int]:
+    """Return the best gain, the part of the order that has it, and the cut."""
+    codes, bins, order, position = blank
+    fill_bins(codes, node.tallies, bins)
+    count = list_occupied(codes, bins, keys, order[1:])
+    occupied = order[1 : count + 1]
+    # A start of 1 has the missing bin, if there is one, last. A start of 0 has it first.
+    order[0] = len(bins) - 1
+    first_start, last_start, credit = 1, 1, 1.0
+    is_random = rules.criterion == LOGRANK_RANDOM
+    if is_categorical:
+        for code in occupied:
+            rate = bins[code].excess / (bins[code].size + ROUND_OFF)
+            keys[code] = uniform(subkey(key, _LEVELS), np.int64(code)) if is_random else rate
+        sort_by_key(occupied, keys)
+        if count > FEW_LEVELS and not is_random:
+            credit = share_beyond_chance(node, occupied, bins)
+    elif bins[len(bins) - 1].rows > 0:
+        last_start = int(is_random and uniform(key, _SIDE) < 0.5)
+        first_start = last_start if is_random else 1
+    best_gain, best_start, best_cut = 0.0, first_start, 0
+    for start in range(first_start, last_start - 1, -1):
+        lineup = Lineup(codes, bins, order[start : start + count], position)
+        assign_positions(lineup.order, position)
+        first, stop = allowed_cuts(node, lineup, rules.min_rows, rules.min_times)
+        if first >= stop or credit == 0:
+            continue
+        if rules.criterion == CONSERVE:
+            cut, gain = sweep_conserve(node, lineup, first, stop, sweep)
+        elif rules.criterion == LOGRANK and rules.exact:
+            cut, gain = sweep_logrank(node, lineup, first, stop, sweep)
+        else:
+            if is_random:
+                cut, gain = first + int(uniform(key, _CUT) * (stop - first)), 0.0
+            else:
+                cut, gain = screen_cuts(lineup, node.size, first, stop)
+            if rules.criterion != LOGRANK_SCORE:
+                gain = logrank_at(node, lineup, cut, running)
+        if beats(gain, best_gain):
+            best_gain, best_start, best_cut = gain, start, cut
+    clear_bins(occupied, bins)
+    return best_gain * credit, best_start, best_start + count, best_cut
+
+
+@inner_kernel
+def _draw_missing(records: Array, codes: Ints, missing: int, key: int, running: Floats) -> int:
+    """Replace missing codes by draws from the observed ones, and return one draw more."""
+    total = 0.0
+    for i in range(len(codes)):
+        total += max(records[i].weight, 0.0) * (codes[i] != missing)
+        running[i] = total
+    if total == 0:
+        return missing
+    running = running[: len(codes)]
+    for i in range(len(codes)):
+        if codes[i] == missing:  # keyed by the row, so that its two records agree
+            codes[i] = codes[first_above(running, total * uniform(key, np.int64(records[i].row)))]
+    return np.int64(codes[first_above(running, total * uniform(key, np.int64(-1)))])
+
+
+@inner_kernel
+def first_above(ascending: Floats, value: float) -> int:
+    """Return the first position that holds more than `value`, or else the last."""
+    place, span = 0, len(ascending)
+    while span > 1:
+        half = span >> 1
+        place += half * (ascending[np.uint64(place + half - 1)] <= value)
+        span -= half
+    return place

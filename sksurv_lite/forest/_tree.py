@@ -1,0 +1,107 @@
+"""A single survival tree."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from sksurv_lite._core.base import without_zero_weights
+from sksurv_lite._core.state import atomic
+from sksurv_lite._core.typing import Ints
+from sksurv_lite.forest._base import TreeModel
+from sksurv_lite.forest._growing import grow_trees
+from sksurv_lite.forest._parameters import make_rules
+from sksurv_lite.forest._training import lay_out
+from sksurv_lite.forest._trees import join_trees
+
+
+class SurvivalTree(TreeModel):
+    """A survival tree, with a Nelson-Aalen and a Kaplan-Meier curve in each leaf.
+
+    Parameters
+    ----------
+    criterion, max_depth, min_samples_leaf, min_events_leaf, max_bins, missing
+        As in `RandomSurvivalForest`.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        How many features each node tries. The default is all.
+    random_state : int or RandomState, optional
+        The seed. It matters only with `max_features`, random cuts or imputation.
+
+    Attributes
+    ----------
+    event_times_ : ndarray
+        The distinct times of the training events.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> SurvivalTree(max_depth=2).fit(X, y).get_n_leaves()
+    4
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "logrank",
+        max_depth: int | None = None,
+        min_samples_leaf: int | float | str = "auto",
+        min_events_leaf: int = 1,
+        max_features: int | float | str | None = None,
+        max_bins: int | None = 255,
+        missing: str = "split",
+        random_state: Any = None,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.min_events_leaf = min_events_leaf
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.missing = missing
+        self.random_state = random_state
+
+    @atomic
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree on all the rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            Numbers, text and categories, with or without missing values.
+        y : structured array of shape (n_samples,)
+            The target, from `make_target`.
+        sample_weight : array-like of shape (n_samples,), optional
+            The weight of each row in the splits and the curves. Leaf limits count rows.
+
+        Returns
+        -------
+        self
+        """
+        matrix, outcome = self._read_training(X, y, sample_weight)
+        outcome, used = without_zero_weights(outcome)
+        matrix = matrix if used is None else matrix[used]
+        rules = make_rules(self, *matrix.shape)
+        training, timeline, _ = lay_out(
+            matrix, outcome, self._schema.n_levels, self.max_bins, False
+        )
+        trees = grow_trees(training, rules, np.array([self._draw_seed()]), 0)
+        self._keep(join_trees(trees), timeline)
+        return self
+
+    def apply(self, X: Any) -> Ints:
+        """Return the leaf of each row, numbered from left to right, of shape (n_samples,)."""
+        return self._find_leaves(X)[:, 0]
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        self._check_fitted()
+        return len(self._trees.leaf_rows)
+
+    def get_depth(self) -> int:
+        """Return the largest number of splits between the root and a leaf."""
+        self._check_fitted()
+        return self._trees.tree(0).depth
+
+    def export_text(self, max_depth: int | None = None) -> str:
+        """Return the splits and the leaves as text, down to `max_depth`."""
+        return self._describe(0, max_depth)
