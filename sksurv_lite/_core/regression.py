@@ -162,11 +162,11 @@ class Regression(SurvivalEstimator):
         if dropped.any():
             warn(
                 f"The terms {listing(names[dropped], 20)} are constant, or collinear with earlier "
-                "ones, so they get coefficient 0 and no standard error. Dropping them changes nothing."
+                "ones, so each gets coefficient 0 and no standard error. They can be dropped."
             )
         if (diverging := solution.diverging[: len(names)]).any():
             warn(
-                f"The coefficients of {listing(names[diverging], 20)} grow without bound, as happens "
+                f"The coefficients of {listing(names[diverging], 20)} grow without bound, as "
                 "when a level has no events or a column separates early events from the rest. "
                 "Predictions are finite, but do not report these terms. Set alpha above 0.",
                 ConvergenceWarning,

@@ -78,7 +78,7 @@ class SmoothCurves:
         return means
 
     def _log_logistic_mean(self, at_start: Floats) -> Floats:
-        """This tail is too heavy for quadrature, and has no mean at all from a scale of 1."""
+        """Use the closed form, as the tail is too heavy for quadrature."""
         if self.scale >= 1:
             return np.full_like(at_start, np.inf)
         shapes = 1 - self.scale, self.scale

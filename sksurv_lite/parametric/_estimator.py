@@ -209,8 +209,8 @@ class ParametricSurvival(Regression):
         if scale and (abs(scale[0]) > _LOG_SCALE_LIMIT or solution.diverging[-1]):
             raise ValueError(
                 f"The scale of the {self.distribution} model cannot be estimated from these "
-                f"{n_rows} sample(s): the likelihood keeps rising as it goes to 0 or infinity. This "
-                "happens when the event times are all equal, or the features predict them exactly. "
+                f"{n_rows} sample(s): the likelihood keeps rising as it goes to 0 or infinity, "
+                "as when the event times are all equal, or the features predict them exactly. "
                 "Use more events, fewer columns, or distribution='exponential'."
             )
         return intercept, scale[0] if scale else 0.0

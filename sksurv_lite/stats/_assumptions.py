@@ -68,8 +68,8 @@ class AssumptionReport:
             return f"No column breaks proportional hazards at p < {self.p_threshold:g}."
         return (
             f"Proportional hazards fails at p < {self.p_threshold:g} for: {', '.join(self.advice)}. "
-            "Each coefficient is then an average over time. Large data flags small changes too, so "
-            "look at .plot() for their size."
+            "Each coefficient is then an average over time. Large data flags small changes too, "
+            "so look at .plot() for their size."
         )
 
 

@@ -1,0 +1,66 @@
+"""The sweeps against the definition, where R cannot follow: outliers and very large inputs."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import logsumexp, softmax
+
+from sksurv_lite import CoxPH, WeibullAFT
+from sksurv_lite._core import design
+from sksurv_lite._core.target import check_target
+from sksurv_lite.cox._likelihood import PartialLikelihood
+from tests.models import customers, predictions
+
+
+def by_definition(X, outcome, eta):
+    """Return Efron's log-likelihood, gradient and information, one risk set at a time."""
+    event, time, entry, _, weight = outcome
+    value, gradient, information = 0, 0, 0
+    for t in np.unique(time[event]):
+        at_risk = (time >= t) & (True if entry is None else entry < t)
+        dies = event & (time == t)
+        value, gradient = value + weight[dies] @ eta[dies], gradient + weight[dies] @ X[dies]
+        for gone in np.arange(dies.sum()) / dies.sum():
+            logs = (eta + np.log(weight * (1 - gone * dies)))[at_risk]
+            share = softmax(logs)
+            mean = share @ X[at_risk]
+            value -= weight[dies].mean() * logsumexp(logs)
+            gradient -= weight[dies].mean() * mean
+            information += weight[dies].mean() * (share * (X[at_risk] - mean).T) @ (X[at_risk] - mean)
+    return value, gradient, information
+
+
+@pytest.mark.parametrize("entry", [False, True])
+@pytest.mark.parametrize("outliers", [0, 12, 40, 5000])
+@pytest.mark.parametrize("seed", range(4))
+def test_extreme_linear_predictors(entry, outliers, seed, monkeypatch):
+    monkeypatch.setattr(design, "BLOCK", 16)
+    rng = np.random.default_rng(seed)
+    _, y = customers(90, seed, entry)
+    weight = rng.uniform(0.5, 2, 90)
+    outcome, X, eta = check_target(y, weight / weight.mean()), rng.normal(size=(90, 3)), rng.normal(size=90)
+    eta[:8] += outliers * rng.uniform(-1, 1, 8)
+    likelihood = PartialLikelihood(outcome, None, "efron")
+    point, rows = likelihood.at(eta[likelihood.rows]), X[likelihood.rows]
+    value, gradient, information = by_definition(X, outcome, eta)
+    assert point.value == pytest.approx(value, rel=1e-10)
+    assert_allclose(point.slope @ rows, gradient, atol=1e-8)
+    assert_allclose(point.row_scores(rows).sum(axis=0), gradient, atol=1e-8)
+    assert_allclose(point.information(rows), information, atol=1e-8)
+
+
+def test_an_outlier_that_has_the_first_event_changes_nothing():
+    X, y = customers()
+    X.loc[0, "usage"], y[0] = 9999, (True, 0.5)
+    with_it, without = CoxPH().fit(X, y), CoxPH().fit(X[1:], y[1:])
+    assert_allclose(with_it.summary(), without.summary(), rtol=1e-6)
+    assert_allclose(predictions(with_it, X[1:])[:, 1:], predictions(without, X[1:])[:, 1:], rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [CoxPH(), CoxPH(strata="plan", robust=True), WeibullAFT()])
+def test_coding_rows_on_demand_equals_coding_them_all(model, monkeypatch):
+    X, y = customers()
+    expected = model.fit(X, y).summary()
+    monkeypatch.setattr(design, "BLOCK", 16)
+    monkeypatch.setattr(design, "_LARGEST_COPY", 0)
+    assert_allclose(model.fit(X, y).summary(), expected, rtol=1e-9)

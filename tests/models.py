@@ -1,0 +1,77 @@
+"""Every kind of estimator, set up to fit quickly, and small data to fit them to."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from sksurv_lite import (
+    CoxNetCV,
+    CoxPH,
+    ExponentialAFT,
+    KaplanMeier,
+    LogLogisticAFT,
+    LogNormalAFT,
+    NelsonAalen,
+    ParametricSurvival,
+    RandomSurvivalForest,
+    SurvivalTree,
+    WeibullAFT,
+    make_target,
+)
+
+CURVES = [KaplanMeier(by="plan"), NelsonAalen(by="plan")]
+PARAMETRIC = [
+    ExponentialAFT(),
+    WeibullAFT(),
+    LogNormalAFT(),
+    LogLogisticAFT(),
+    ParametricSurvival(distribution="normal"),
+    ParametricSurvival(distribution="logistic"),
+]
+UNPENALISED = [CoxPH(), CoxPH(ties="breslow"), *PARAMETRIC]
+PENALISED = [
+    CoxPH(alpha=0.05),
+    CoxPH(alpha=0.02, l1_ratio=0.7),
+    WeibullAFT(alpha=0.02, l1_ratio=0.7),
+    CoxNetCV(alphas=[0.02], cv=2),
+]
+REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED]
+FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, random_state=0)]
+WITH_FEATURES = REGRESSIONS + FORESTS
+STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS]
+ALL = CURVES + WITH_FEATURES
+TIMES = [2.0, 5.0, 9.5]
+
+
+def each(models):
+    """Run a test once with each model. Tests fit clones, through `fit`."""
+    return pytest.mark.parametrize("model", models, ids=lambda model: "".join(repr(model).split()))
+
+
+def fit(model, X, y, sample_weight=None):
+    return clone(model).fit(X, y, sample_weight=sample_weight)
+
+
+def customers(n_rows=150, seed=0, entry=False):
+    """Return a mixed table and whole-month times with ties."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "usage": rng.normal(size=n_rows),
+            "calls": rng.integers(0, 6, n_rows),
+            "plan": rng.choice(["basic", "plus", "pro"], n_rows),
+            "autopay": rng.random(n_rows) < 0.5,
+        }
+    )
+    rate = np.exp(0.7 * X["usage"] + 0.15 * X["calls"] - 0.6 * (X["plan"] == "pro")) / 16
+    leaves, lost = rng.exponential(1 / rate), rng.uniform(2, 30, n_rows)
+    time = np.ceil(np.minimum(leaves, lost))
+    entries = np.floor(time * rng.uniform(-0.5, 0.8, n_rows)).clip(0) if entry else None
+    return X, make_target(time=time, event=leaves <= lost, entry=entries)
+
+
+def predictions(model, X, times=TIMES):
+    """Return risk and survival side by side, for comparing two fits."""
+    survival = model.predict_survival_function(X, times, tail="flat")
+    return np.column_stack([model.predict(X), survival])
