@@ -45,8 +45,8 @@ class RandomSurvivalForest(TreeModel):
     max_depth : int, optional
         The most splits between the root and a leaf.
     min_samples_leaf : int, float or "auto", default="auto"
-        The fewest distinct rows in a leaf, or their share of all rows. "auto" is 15, and less on
-        tiny data.
+        The fewest distinct rows in a leaf, or their share of all rows. "auto" is the cube root of
+        the number of rows, but at most a tenth of them.
     min_events_leaf : int, default=1
         The fewest distinct event times in a leaf.
     max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"

@@ -52,7 +52,7 @@ def _count_features(value: Any, n_features: int) -> int:
 def _count_leaf_rows(value: Any, n_rows: int) -> int:
     if isinstance(value, str):
         check_option("min_samples_leaf", value, ("auto",))
-        return min(15, max(n_rows // 10, 1))
+        return max(min(round(n_rows ** (1 / 3)), n_rows // 10), 1)
     return _count_or_share("min_samples_leaf", value, n_rows)
 
 
