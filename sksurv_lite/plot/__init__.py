@@ -1,0 +1,34 @@
+"""Pictures of fitted models, as scikit-learn-style displays. They need the extra `plot`.
+
+Each class draws with `from_estimator(model, ..., ax=None)`, and keeps what it drew, so that
+`plot(ax=)` can draw it again. The figure and the axes are its `figure_` and `ax_`.
+"""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError("Plots need matplotlib: pip install 'sksurv_lite[plot]'.") from error
+
+from sksurv_lite.plot._canvas import Curve
+from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
+from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay, CalibrationDisplay
+from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay
+from sksurv_lite.plot._observed import LogLogDisplay, SurvivalCurveDisplay
+from sksurv_lite.plot._predicted import FeatureEffectDisplay, PredictedCurveDisplay
+from sksurv_lite.plot._schoenfeld import SchoenfeldDisplay
+
+__all__ = [
+    "AUCDisplay",
+    "BrierDisplay",
+    "CalibrationDisplay",
+    "CoefficientDisplay",
+    "Curve",
+    "FeatureEffectDisplay",
+    "ImportanceDisplay",
+    "LassoPathDisplay",
+    "LogLogDisplay",
+    "OutOfBagErrorDisplay",
+    "PredictedCurveDisplay",
+    "SchoenfeldDisplay",
+    "SurvivalCurveDisplay",
+]
