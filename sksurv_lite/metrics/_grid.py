@@ -25,10 +25,11 @@ def judging_times(y: Any, sample_weight: Any, times: Any, y_train: Any) -> Float
 
 
 def default_times(truth: Outcome) -> Floats:
-    """Return evenly spaced quantiles of the event times, from the first up to the horizon.
+    """Return evenly spaced quantiles of the event times up to the horizon.
 
     The horizon, which is always the last of them, is the time by which 90% of the rows have ended,
-    or the first event if that is later.
+    or the first event if that is later. They start after the earliest events, since an AUC that
+    rests on one case is noise.
     """
     (truth,) = counted_rows(truth)
     slots = index_times(truth)
@@ -38,7 +39,7 @@ def default_times(truth: Outcome) -> Floats:
         return slots.times[[horizon]]
     first = np.argmax(deaths > 0)
     horizon = max(horizon, first)
-    shares = np.linspace(0, 1, _N_TIMES)[:-1]
+    shares = np.arange(1, _N_TIMES) / _N_TIMES
     return slots.times[
         np.union1d(first + quantile_positions(deaths[first : horizon + 1], shares), horizon)
     ]

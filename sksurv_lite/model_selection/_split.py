@@ -81,7 +81,7 @@ class EventStratifiedKFold(BaseCrossValidator):
         """Return the fold of each row."""
         rows = np.bincount(units)
         events = np.bincount(units[outcome.event], minlength=len(rows))
-        self._check_enough(len(rows), np.count_nonzero(events))
+        self._check_enough(len(rows), int(np.count_nonzero(events)))
         end = np.zeros(len(rows), np.intp)
         np.maximum.at(end, units, index_times(outcome).last)
         order, first_choice = np.arange(len(rows)), np.zeros(len(rows), np.intp)

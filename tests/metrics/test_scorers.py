@@ -105,12 +105,16 @@ def test_default_times_treat_weights_as_repeats(cox, name):
 
 def test_default_times_are_the_same_for_every_candidate():
     times = default_times(check_target(Y))
-    assert times[0] == Y["time"][Y["event"]].min()
     assert times[-1] == np.quantile(Y["time"], 0.9, method="inverted_cdf")
     for rows in (Y["time"] < 4, Y["time"] > 6):
         model = CoxPH().fit(X[rows], Y[rows])
         fixed = survival_scorer("neg_integrated_brier", times=times)
         assert survival_scorer("neg_integrated_brier")(model, X, Y) == fixed(model, X, Y)
+
+
+def test_default_times_do_not_rest_on_the_first_few_events():
+    y = make_target(time=np.arange(1, 1001), event=np.ones(1000, bool))
+    assert_array_equal(default_times(check_target(y)), np.arange(36, 901, 36))
 
 
 def test_default_times_cover_capped_months_under_heavy_censoring():
