@@ -141,7 +141,9 @@ def test_an_unseen_level_warns_once_and_predicts(model):
         survival = fitted.predict_survival_function(table, [5])
     assert len(caught) == 1
     assert caught[0].filename == __file__
-    known = fitted.predict_survival_function(pd.concat([X[:1]] * 3).assign(plan=X["plan"].unique()), 5)
+    known = fitted.predict_survival_function(
+        pd.concat([X[:1]] * 3).assign(plan=X["plan"].unique()), 5
+    )
     assert known.min() - 1e-12 <= survival[0, 0] <= known.max() + 1e-12
     assert_array_equal(survival[1:], fitted.predict_survival_function(X, [5])[1:])
 
@@ -167,7 +169,10 @@ def test_levels_that_differ_only_in_spelling_warn():
         (X.assign(joined=pd.date_range("2024", periods=len(X))), "'joined' of X holds datetimes"),
         (X.assign(joined=pd.date_range("2024", periods=len(X)).date), "'joined' of X holds date"),
         (pl.from_pandas(X.assign(joined=pd.Timestamp("2024"))), "'joined' of X holds datetimes"),
-        (X.assign(total=["12.5", " ", "1,300.25"] * 50), "'total' .* numbers, except ' '.*to_numeric"),
+        (
+            X.assign(total=["12.5", " ", "1,300.25"] * 50),
+            "'total' .* numbers, except ' '.*to_numeric",
+        ),
         (X.assign(key=[f"c-{i}" for i in range(len(X))]), "'key' .* identifier. Drop it"),
         (X[:-1], "X has 149 rows but y has 150"),
     ],
@@ -182,7 +187,9 @@ def test_bad_features_are_refused_and_change_nothing(model, table, message):
 
 
 @each(REGRESSIONS)
-@pytest.mark.parametrize(("column", "value"), [("usage", np.nan), ("plan", None), ("autopay", pd.NA)])
+@pytest.mark.parametrize(
+    ("column", "value"), [("usage", np.nan), ("plan", None), ("autopay", pd.NA)]
+)
 def test_missing_values_in_a_regression(model, column, value):
     table, message = with_value(column, 9, value), f"'{column}' of X is missing.*position 9"
     with pytest.raises(ValueError, match=message):

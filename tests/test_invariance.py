@@ -91,7 +91,13 @@ def test_kinds_of_array(model):
     frozen = dense.copy()
     frozen.flags.writeable = False
     strided = np.repeat(dense, 2, axis=1)[:, ::2]
-    for array in (frozen, strided, np.asfortranarray(dense), sparse.csr_array(dense), dense.tolist()):
+    for array in (
+        frozen,
+        strided,
+        np.asfortranarray(dense),
+        sparse.csr_array(dense),
+        dense.tolist(),
+    ):
         assert_same_fit(model, (dense, Y), (array, Y), rtol=1e-9)
     assert_same_fit(model, (X, Y), (X.to_numpy(), Y), rtol=1e-9)
 
@@ -138,7 +144,9 @@ def test_scale_of_fractional_weights_leaves_standard_errors(model):
 def test_zero_weights_equal_deleting_rows(model):
     keep = np.random.default_rng(2).random(len(Y)) < 0.8
     keep[Y["time"] == Y["time"].max()] = False
-    junk = X.assign(plan=X["plan"].where(keep, "a deleted level"), usage=X["usage"].where(keep, 1e6))
+    junk = X.assign(
+        plan=X["plan"].where(keep, "a deleted level"), usage=X["usage"].where(keep, 1e6)
+    )
     weighted, deleted = fit(model, junk, Y, keep.astype(float)), fit(model, X[keep], Y[keep])
     assert_array_equal(weighted.event_times_, deleted.event_times_)
     assert_allclose(predictions(weighted, X), predictions(deleted, X), atol=1e-9)
@@ -163,7 +171,9 @@ def test_splitting_rows_in_time(model, entry):
     whole, split = fit(model, X, y), fit(model, *split_at_times(X, y, [4, 7.5, 100]))
     times = whole.event_times_[:10]
     assert_allclose(
-        split.predict_survival_function(X, times), whole.predict_survival_function(X, times), atol=1e-8
+        split.predict_survival_function(X, times),
+        whole.predict_survival_function(X, times),
+        atol=1e-8,
     )
     where = {"times": times} if model in CURVES else {}
     assert_allclose(split.summary(**where)["se"], whole.summary(**where)["se"], rtol=1e-6)

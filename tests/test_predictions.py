@@ -84,7 +84,9 @@ def test_smooth_curves_against_calculus(model, given):
             quad(lambda t: curve("survival", t), *piece, epsrel=1e-10)[0]
             for piece in zip(pieces[:-1], pieces[1:], strict=True)
         )
-        assert fitted.predict_mean_time(row, horizon, given=given)[0] == pytest.approx(area, rel=1e-7)
+        assert fitted.predict_mean_time(row, horizon, given=given)[0] == pytest.approx(
+            area, rel=1e-7
+        )
     rise = curve("cumulative_hazard", 6 + 1e-5) - curve("cumulative_hazard", 6 - 1e-5)
     assert curve("hazard", 6) == pytest.approx(rise / 2e-5, rel=1e-6)
     assert curve("density", 6) == pytest.approx(curve("hazard", 6) * curve("survival", 6))

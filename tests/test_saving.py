@@ -25,7 +25,9 @@ pickle.dump([m.predict_survival_function(X, {TIMES}) for m in models], sys.stdou
 def test_a_fresh_process_predicts_the_same():
     models = [fit(model, X, Y) for model in ALL]
     command = [sys.executable, "-c", LOAD_AND_PREDICT]
-    output = subprocess.run(command, input=pickle.dumps((models, X)), capture_output=True, check=True)
+    output = subprocess.run(
+        command, input=pickle.dumps((models, X)), capture_output=True, check=True
+    )
     for model, survival in zip(models, pickle.loads(output.stdout), strict=True):
         assert_array_equal(survival, model.predict_survival_function(X, TIMES))
 

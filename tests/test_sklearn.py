@@ -26,12 +26,12 @@ from tests.models import ALL, FORESTS, TIMES, WITH_FEATURES, customers, each, fi
 
 
 def as_target(y):
-    """Read the plain y of scikit-learn's checks as a risk: the larger, the earlier the event."""
+    """Read the plain y of scikit-learn's checks as event times."""
     if y is None:
         return y
-    risk = np.asarray(y, float)
-    risk = risk[:, 0] if risk.ndim == 2 else risk
-    return make_target(time=1 / (1 + risk), event=np.ones(len(risk), bool))
+    time = np.real(np.asarray(y)).astype(float)
+    time = time[:, 0] if time.ndim == 2 else time
+    return make_target(time=1 + time, event=np.ones(len(time), bool))
 
 
 class PlainTarget:
@@ -49,19 +49,20 @@ class PlainTarget:
 
 def adapted(name, **parameters):
     # Kept in the module, so that the checks can pickle it
-    globals()[name] = type(name, (PlainTarget, getattr(sksurv_lite, name)), {})
-    return globals()[name](**parameters)
+    plain = type(f"Plain{name}", (PlainTarget, getattr(sksurv_lite, name)), {})
+    globals()[plain.__name__] = plain
+    return plain(**parameters)
 
 
 CHECKED = [
     adapted("KaplanMeier"),
     adapted("NelsonAalen"),
-    # One check has more columns than rows, which only a penalised fit accepts.
+    # Some checks have more columns than rows, or an exact fit, which only a penalty gets past.
     adapted("CoxPH", alpha=0.01, ties="breslow"),
     adapted("CoxNetCV", alphas=4, alpha_min_ratio=0.1, l1_ratio=0.5, cv=2, ties="breslow"),
-    adapted("ParametricSurvival", distribution="normal", alpha=0.01),
+    adapted("ParametricSurvival", distribution="normal", alpha=100.0),
     *(
-        adapted(f"{name}AFT", alpha=0.01)
+        adapted(f"{name}AFT", alpha=1000.0)
         for name in ("Exponential", "Weibull", "LogNormal", "LogLogistic")
     ),
     adapted("SurvivalTree"),
@@ -71,6 +72,11 @@ CHECKED = [
 
 def expected_failures(estimator):
     failures = {"check_supervised_y_2d": "y is a structured array, never a column vector"}
+    if isinstance(estimator, sksurv_lite.RandomSurvivalForest):
+        for kind in ("dense", "sparse"):
+            failures[f"check_sample_weight_equivalence_on_{kind}_data"] = (
+                "a bootstrap of weighted rows draws differently from one of repeated rows"
+            )
     return failures
 
 

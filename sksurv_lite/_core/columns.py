@@ -31,10 +31,11 @@ def as_numbers(values: Any, name: str) -> Floats:
     column = as_column(values, name)
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         return column.astype(np.float64)
-    if column.dtype.kind in "mM":
+    series = pd.Series(column).infer_objects()
+    if series.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or timedeltas; convert them to numbers.")
     try:
-        return pd.Series(column).to_numpy(np.float64, copy=True, na_value=np.nan)
+        return series.to_numpy(np.float64, copy=True, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
 
@@ -76,6 +77,8 @@ def _from_other_library(series: nw.Series[Any]) -> Any:
     elif isinstance(series.dtype, nw.String | nw.Categorical):
         series = series.cast(nw.String)
         levels = tuple(series.drop_nulls().unique().sort())
+    elif isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone:
+        return pd.DatetimeIndex(series.to_numpy(), tz="UTC").array  # NumPy has no zones
     else:
         return series.to_numpy()
     # Coding in the library that holds the text is far quicker than making Python strings.

@@ -49,7 +49,10 @@ def target_from_dates(
     check_aligned({name: values for name, values in given.items() if np.ndim(values)})
     parsed = {name: _parse(values, name) for name, values in given.items()}
     _check_zones(parsed)
-    dates = {name: index.values for name, index in parsed.items()}
+    dates = {
+        name: np.asarray(index.tz_convert(None) if index.tz else index)
+        for name, index in parsed.items()
+    }
     for name in dates.keys() - {"end"}:
         refuse_rows(np.isnat(dates[name]), f"{name} is missing", "Only `end` may be missing.")
 
@@ -87,8 +90,14 @@ def _parse(values: Any, name: str) -> pd.DatetimeIndex:
         f"{name} is not an ISO 8601 date (such as 2024-03-31)",
         "Convert it with pandas.to_datetime(..., format=...).",
     )
-    has_zone = present.any() and pd.Timestamp(column[present].iloc[0]).tz is not None
-    return dates if has_zone else dates.tz_localize(None)
+    text = pd.Series(column[present].unique()).astype(str)
+    has_zone = text.str.contains(r"[T ]\d.*[-+Z]")  # an offset comes after a time of day
+    if has_zone.any() != has_zone.all() and present.any():
+        raise ValueError(
+            f"Some dates in {name} carry a time zone and others, such as "
+            f"{text[~has_zone].iloc[0]!r}, do not, so the durations are ambiguous."
+        )
+    return dates if has_zone.any() else dates.tz_localize(None)
 
 
 def _check_zones(dates: dict[str, pd.DatetimeIndex]) -> None:

@@ -19,7 +19,8 @@ UNSEEN = -1
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
-_LARGEST_EXACT_INTEGER = 2**53
+# Integers beyond this are counted from their smallest, so that their last digits survive a mean.
+_HUGE_INTEGER = 2**36
 _TINY_DATA = 30
 
 
@@ -76,7 +77,7 @@ class Table:
             return None
         matrix = self.data.to_numpy(np.float64) if self.labels else np.asarray(self.data, float)
         has_integers = any(dtype.kind in "iu" for dtype in dtypes)
-        if has_integers and (np.abs(matrix) >= _LARGEST_EXACT_INTEGER).any():
+        if has_integers and max(np.nanmax(matrix), -np.nanmin(matrix)) >= _HUGE_INTEGER:
             return None
         return matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
 
@@ -105,7 +106,7 @@ class Schema(NamedTuple):
     names: list[str]
     positions: list[int]
     levels: list[Array | None]  # None for a numeric column
-    origins: list[int]  # subtracted from integers too large for a float64 to tell apart
+    origins: list[int]  # subtracted from huge integers
 
     @property
     def n_levels(self) -> Ints:
@@ -213,7 +214,7 @@ def _origin(column: Any) -> int:
     if column.dtype.kind not in "iu" or pd.isna(column).all():
         return 0
     low, high = int(column.min()), int(column.max())
-    return low if min(abs(low), abs(high)) >= _LARGEST_EXACT_INTEGER // 2 and low * high > 0 else 0
+    return low if min(abs(low), abs(high)) >= _HUGE_INTEGER and low * high > 0 else 0
 
 
 def _read_numbers(column: Any, name: str, origin: int) -> Floats:

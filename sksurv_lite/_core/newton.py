@@ -14,6 +14,8 @@ from sksurv_lite._core.typing import Bools, Floats, Ints
 _LAST_STEP = 1e-10
 # The share of a term's information that must be its own, not explained by earlier terms.
 _RANK_TOLERANCE = 1e-11
+# A fit cut off before this many steps may only be unfinished, rather than diverging.
+_ENOUGH_STEPS = 30
 
 
 class Point(Protocol):
@@ -100,7 +102,7 @@ def maximise(likelihood: Likelihood, design: Design, ridge: Floats, max_iter: in
     free = np.ones(len(ridge), bool)
     free[:n_terms] = independent(likelihood.overlap(design, information) + np.diag(ridge[:n_terms]))
     first_value, decrements = current.point.value, []
-    step, converged = np.zeros(len(ridge)), False
+    step, taken, converged = np.zeros(len(ridge)), np.zeros(len(ridge)), False
     while len(decrements) < max_iter:
         factor = positive_factor((information + np.diag(ridge))[free][:, free])
         gradient = current.gradient - ridge * current.params
@@ -113,8 +115,15 @@ def maximise(likelihood: Likelihood, design: Design, ridge: Floats, max_iter: in
             break
         if (higher := current.climb(step, lambda params: ridge @ params**2 / 2)) is None:
             break
-        current, information = higher, higher.point.information(design)
+        taken, current = higher.params - current.params, higher
+        with np.errstate(all="ignore"):
+            information = current.point.information(design)
+        if not np.isfinite(information).all():
+            break
     diverging = np.abs(step) > np.maximum(1e-3 * np.abs(current.params), 1e-5)
+    # No true optimum is met by a long stride: the likelihood has gone flat to round-off.
+    diverging |= np.abs(taken) > np.maximum(1e-2 * np.abs(current.params), 1)
+    diverging &= len(decrements) < max_iter or max_iter >= _ENOUGH_STEPS
     inverse = solve(factor, np.eye(len(factor)))
     degrees = free.sum() - inverse.diagonal() @ ridge[free]
     first = first_value, decrements[0]

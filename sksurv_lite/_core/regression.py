@@ -64,18 +64,18 @@ class Regression(SurvivalEstimator):
         """
         self._check_fitted()
         names, coef, ratio = self._estimates()
-        error = np.sqrt(np.diagonal(self.covariance_))
+        index, error = pd.Index(names, name="term"), np.sqrt(np.diagonal(self.covariance_))
         margin = critical_value(level) * error
         with np.errstate(all="ignore"):
             z, lower, upper = coef / error, coef - margin, coef + margin
             columns = {"coef": coef, "se": error, "z": z, "p": 2 * ndtr(-np.abs(z))}
             columns |= {"lower": lower, "upper": upper}
             if ratio:
-                is_term = np.isin(names, self.coef_names_)
+                is_term = index.isin(self.coef_names_)
                 for suffix, values in (("", coef), ("_lower", lower), ("_upper", upper)):
                     columns[ratio + suffix] = np.where(is_term, np.exp(values), np.nan)
         variance = "robust" if self.robust_ else "model-based"
-        table = pd.DataFrame(columns, index=pd.Index(names, name="term"))
+        table = pd.DataFrame(columns, index=index)
         return label_variance(table, "no" if self._solver_covariance is None else variance)
 
     @property

@@ -27,7 +27,7 @@ class SurvivalView(Predictions):
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.estimator._check_fitted()
+        _layers(model)[1]._check_fitted()
 
     @property
     def estimator(self) -> Any:

@@ -135,6 +135,9 @@ class CoxNetCV(CoxModel):
     ) -> list[Ints]:
         """Return each fold's training rows, as positions among the rows that count."""
         if isinstance(self.cv, Integral):  # split without the zero weights, as if they were absent
+            check_number("cv", self.cv, 2, integer=True)
+            if self.cv > len(sample.matrix):
+                raise ValueError(f"cv={self.cv} is more than the {len(sample.matrix)} sample(s).")
             splitter = EventStratifiedKFold(int(self.cv), shuffle=True, random_state=0)
             if groups is not None and used is not None:
                 groups = np.asarray(groups)[used]

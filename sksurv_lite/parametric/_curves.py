@@ -8,10 +8,11 @@ from sksurv_lite._core.typing import Floats
 from sksurv_lite.parametric._distributions import LOGISTIC, Distribution
 
 # The tanh-sinh rule on (0, 1), whose nodes crowd towards both ends, where quantiles are singular.
-_STEPS = np.arange(-20, 26) / 6
+_STEPS = np.arange(-24, 25) / 8
 _NODES = expit(np.pi * np.sinh(_STEPS))
-_ONE_LESS_NODES = expit(-np.pi * np.sinh(_STEPS))
-_NODE_WEIGHTS = np.pi * np.cosh(_STEPS) * _NODES * _ONE_LESS_NODES / 6
+_NODE_WEIGHTS = np.pi * np.cosh(_STEPS) * _NODES * (1 - _NODES) / 8
+# Those who outlast this much hazard are too few to move a mean.
+_LAST_HAZARD = 50.0
 
 
 class SmoothCurves:
@@ -65,14 +66,15 @@ class SmoothCurves:
         return means * self.survival(np.zeros(1), None)[:, 0] if given is None else means
 
     def _mean_after(self, start: Floats, horizon: Floats) -> Floats:
-        """Average min(T - start, horizon) over the quantiles of T, given T > start."""
+        """Average min(T - start, horizon) over the hazard that T gathers after `start`."""
         at_start = self._log_survival(start)
         drop = self._log_survival(start + horizon) - at_start
-        left, lost = np.exp(drop), -np.expm1(drop)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            log_share = np.minimum(np.log(left + lost * _ONE_LESS_NODES), 0)
+        left, span = np.exp(drop), np.minimum(-drop, _LAST_HAZARD)
+        log_share = span * -_NODES
+        with np.errstate(invalid="ignore"):
             waits = np.clip(self._time_at(at_start + log_share) - start, 0, horizon)
-            means = lost * (waits @ _NODE_WEIGHTS[:, None]) + np.where(left > 0, left * horizon, 0)
+            means = span * ((waits * np.exp(log_share)) @ _NODE_WEIGHTS[:, None])
+            means += np.where(left > 0, left * horizon, 0)
         if self.error is LOGISTIC and self.distribution.log_time and np.isinf(horizon).any():
             return np.where(np.isinf(horizon), self._log_logistic_mean(np.exp(at_start)), means)
         return means

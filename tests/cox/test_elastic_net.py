@@ -14,14 +14,18 @@ def wide_data(n_rows, n_columns):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_rows, n_columns)) + 0.5 * rng.normal(size=(n_rows, 1))
     time = rng.exponential(np.exp(-X[:, :3] @ [1.2, -1.2, 1]))
-    return (X - X.mean(axis=0)) / X.std(axis=0), make_target(time=time, event=rng.random(n_rows) < 0.8)
+    return (X - X.mean(axis=0)) / X.std(axis=0), make_target(
+        time=time, event=rng.random(n_rows) < 0.8
+    )
 
 
 def breslow(X, y, coef):
     """Return the log-likelihood and its gradient from the dense table of who is at risk."""
     risk = (y["time"] >= y["time"][y["event"], None]) * np.exp(X @ coef)
     total = risk.sum(axis=1, keepdims=True)
-    return (X[y["event"]] @ coef).sum() - np.log(total).sum(), (X[y["event"]] - risk / total @ X).sum(axis=0)
+    return (X[y["event"]] @ coef).sum() - np.log(total).sum(), (
+        X[y["event"]] - risk / total @ X
+    ).sum(axis=0)
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 0.3, 1])
@@ -73,7 +77,9 @@ def test_threads_strata_entry_and_zero_weights():
     model = CoxNetCV(alphas=10, strata="plan", n_jobs=2).fit(X, y, keep * 3.0)
     serial = CoxNetCV(alphas=10, strata="plan").fit(X[keep], y[keep])
     assert model.alpha_ == pytest.approx(serial.alpha_)
-    assert_allclose(np.diff(model.cv_scores_, axis=0), np.diff(serial.cv_scores_, axis=0), atol=1e-8)
+    assert_allclose(
+        np.diff(model.cv_scores_, axis=0), np.diff(serial.cv_scores_, axis=0), atol=1e-8
+    )
 
 
 def test_a_penalised_fit_codes_every_level_and_a_lasso_has_no_p_values():

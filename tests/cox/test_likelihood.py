@@ -26,7 +26,9 @@ def by_definition(X, outcome, eta):
             mean = share @ X[at_risk]
             value -= weight[dies].mean() * logsumexp(logs)
             gradient -= weight[dies].mean() * mean
-            information += weight[dies].mean() * (share * (X[at_risk] - mean).T) @ (X[at_risk] - mean)
+            information += (
+                weight[dies].mean() * (share * (X[at_risk] - mean).T) @ (X[at_risk] - mean)
+            )
     return value, gradient, information
 
 
@@ -38,7 +40,11 @@ def test_extreme_linear_predictors(entry, outliers, seed, monkeypatch):
     rng = np.random.default_rng(seed)
     _, y = customers(90, seed, entry)
     weight = rng.uniform(0.5, 2, 90)
-    outcome, X, eta = check_target(y, weight / weight.mean()), rng.normal(size=(90, 3)), rng.normal(size=90)
+    outcome, X, eta = (
+        check_target(y, weight / weight.mean()),
+        rng.normal(size=(90, 3)),
+        rng.normal(size=90),
+    )
     eta[:8] += outliers * rng.uniform(-1, 1, 8)
     likelihood = PartialLikelihood(outcome, None, "efron")
     point, rows = likelihood.at(eta[likelihood.rows]), X[likelihood.rows]
@@ -54,7 +60,9 @@ def test_an_outlier_that_has_the_first_event_changes_nothing():
     X.loc[0, "usage"], y[0] = 9999, (True, 0.5)
     with_it, without = CoxPH().fit(X, y), CoxPH().fit(X[1:], y[1:])
     assert_allclose(with_it.summary(), without.summary(), rtol=1e-6)
-    assert_allclose(predictions(with_it, X[1:])[:, 1:], predictions(without, X[1:])[:, 1:], rtol=1e-6)
+    assert_allclose(
+        predictions(with_it, X[1:])[:, 1:], predictions(without, X[1:])[:, 1:], rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("model", [CoxPH(), CoxPH(strata="plan", robust=True), WeibullAFT()])

@@ -45,7 +45,9 @@ def row_log_likelihoods(name, params):
 
 def gradients(name, params):
     steps = 1e-5 * np.eye(len(params))
-    rises = [row_log_likelihoods(name, params + s) - row_log_likelihoods(name, params - s) for s in steps]
+    rises = [
+        row_log_likelihoods(name, params + s) - row_log_likelihoods(name, params - s) for s in steps
+    ]
     return np.transpose(rises) / 2e-5
 
 
