@@ -11,8 +11,15 @@ from sksurv_lite._core.checks import listing, refuse_rows
 from sksurv_lite._core.typing import Bools, Floats, Ints
 
 
+def is_frame(data: Any) -> bool:
+    """Tell whether `data` is a DataFrame of any library."""
+    return not isinstance(data, np.ndarray) and nw.dependencies.is_into_dataframe(data)
+
+
 def as_column(values: Any, name: str) -> Any:
     """Return a one-dimensional NumPy or pandas array, without copying where possible."""
+    if type(values) is np.ndarray and values.ndim == 1:
+        return values
     if isinstance(values, pd.Series | pd.Index):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, pd.api.extensions.ExtensionArray):

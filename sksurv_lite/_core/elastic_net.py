@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.newton import Iterate, Likelihood, make_positive, solve
+from sksurv_lite._core.newton import Iterate, Likelihood, make_positive, solve, updated
 from sksurv_lite._core.typing import Bools, Floats, Ints
 
 # With no more terms than this, screening costs more than it saves.
@@ -20,7 +20,7 @@ class Penalty(NamedTuple):
     lasso: Floats
     ridge: Floats
 
-    def __call__(self, params: Floats) -> float:
+    def at(self, params: Floats) -> float:
         """Return the penalty at `params`."""
         return float(self.lasso @ np.abs(params) + self.ridge @ params**2 / 2)
 
@@ -122,20 +122,20 @@ class _WorkingSet:
         for n_iter in range(1, self.max_iter + 1):
             current = self.current
             if self.curvature is None:
-                self.curvature = current.point.information(current.design)
+                self.curvature = current.information
                 if self.n_extra:  # a scale parameter can make the likelihood non-concave
                     self.curvature = make_positive(self.curvature)
             curvature = self.curvature
             target = _solve_quadratic(curvature, current.gradient, current.params, penalty)
             step = target - current.params
             # About the root mean square change in the linear predictor
-            size = np.sqrt(abs(step @ curvature @ step + penalty.ridge @ step**2) / n_rows)
+            size = float(abs(step @ curvature @ step + penalty.ridge @ step**2) / n_rows) ** 0.5
             if size <= self.tol:
                 return PathPoint(self._all_params(target), n_iter, True)
-            if (higher := current.climb(step, penalty)) is None:
+            if (higher := current.climb(step, penalty.at)) is None:
                 break
             self.current, self.pull = higher, None
-            self.curvature = _updated(curvature, current, higher) if size < last_size / 3 else None
+            self.curvature = updated(curvature, current, higher) if size < last_size / 3 else None
             last_size = size if self.curvature is not None else np.inf
         return PathPoint(self._all_params(self.current.params), n_iter, False)
 
@@ -143,16 +143,6 @@ class _WorkingSet:
         coef = np.zeros(self.n_terms)
         coef[self.terms] = params[: len(self.terms)]
         return np.concatenate([coef, params[len(self.terms) :]])
-
-
-def _updated(curvature: Floats, before: Iterate, after: Iterate) -> Floats | None:
-    """Correct the curvature along the last step (BFGS), which is far cheaper than a new one."""
-    step, change = after.params - before.params, before.gradient - after.gradient
-    predicted = curvature @ step
-    if not 0 < 0.5 * (step @ predicted) < step @ change < 2 * (step @ predicted):
-        return None
-    scaled = np.array([change / (step @ change), -predicted / (step @ predicted)])
-    return curvature + scaled.T @ np.array([change, predicted])
 
 
 def _solve_quadratic(

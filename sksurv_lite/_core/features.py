@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
-from sksurv_lite._core.columns import as_column, as_numbers
+from sksurv_lite._core.columns import as_column, as_numbers, is_frame
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
@@ -29,7 +29,7 @@ class Table:
 
     def __init__(self, X: Any) -> None:
         names = None
-        if nw.dependencies.is_into_dataframe(X):
+        if is_frame(X):
             names = list(X.columns)
             if 0 in X.shape:
                 raise ValueError(f"X is empty: its shape is {X.shape}.")

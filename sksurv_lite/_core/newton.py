@@ -11,7 +11,9 @@ from sksurv_lite._core.design import Design
 from sksurv_lite._core.typing import Bools, Floats, Ints
 
 # A Newton step is about the remaining error, here in standardised coefficients.
-_LAST_STEP = 1e-10
+_LAST_STEP = 1e-8
+# A step is quick if it promises less than this share of the last one's gain.
+_QUICK = 0.02
 # The share of a term's information that must be its own, not explained by earlier terms.
 _RANK_TOLERANCE = 1e-11
 # A fit cut off before this many steps may only be unfinished, rather than diverging.
@@ -44,7 +46,10 @@ class Likelihood(Protocol):
     rows: Ints  # the rows that it uses, in the order of the design
     mean_weight: float  # of the weights as given
     unit: float  # of the linear predictor
-    start: Floats  # first guesses at the extra, unpenalised parameters
+
+    @property
+    def start(self) -> Floats:
+        """First guesses at the extra, unpenalised parameters."""
 
     def at(self, eta: Floats, extra: Floats) -> Point:
         """Evaluate at a linear predictor."""
@@ -69,6 +74,12 @@ class Iterate:
         """The derivative of the log-likelihood by each parameter."""
         return np.concatenate([self.point.slope @ self.design, self.point.extra_slope])
 
+    @cached_property
+    def information(self) -> Floats:
+        """Minus the second derivatives."""
+        with np.errstate(all="ignore"):  # on the way to an infinite optimum
+            return self.point.information(self.design)
+
     def climb(self, step: Floats, penalty: Callable[[Floats], float]) -> "Iterate | None":
         """Take the step, halved until the penalised likelihood is finite and no worse."""
         height = self.point.value - penalty(self.params)
@@ -78,6 +89,14 @@ class Iterate:
                 return trial
             step = step / 2
         return None
+
+
+class _Step(NamedTuple):
+    change: Floats
+    length: float  # relative to the parameters
+    gain: float  # gradient' information^-1 gradient
+    information: Floats
+    factor: Floats
 
 
 class Solution(NamedTuple):
@@ -95,39 +114,76 @@ class Solution(NamedTuple):
 
 
 def maximise(likelihood: Likelihood, design: Design, ridge: Floats, max_iter: int) -> Solution:
-    """Maximise the log-likelihood less sum(ridge * params**2) / 2."""
+    """Maximise the log-likelihood less sum(ridge * params**2) / 2.
+
+    The information costs far more than the gradient, so while steps shrink quickly a corrected
+    old one stands in for it. Only the true information can end the fit.
+    """
     n_rows, n_terms = design.shape
     current = Iterate(likelihood, design, np.concatenate([np.zeros(n_terms), likelihood.start]))
-    information = current.point.information(design)
-    free = np.ones(len(ridge), bool)
-    free[:n_terms] = independent(likelihood.overlap(design, information) + np.diag(ridge[:n_terms]))
-    first_value, decrements = current.point.value, []
-    step, taken, converged = np.zeros(len(ridge)), np.zeros(len(ridge)), False
-    while len(decrements) < max_iter:
-        factor = positive_factor((information + np.diag(ridge))[free][:, free])
-        gradient = current.gradient - ridge * current.params
-        step[free] = solve(factor, gradient[free])
-        decrements.append(float(gradient @ step))
-        is_short = (np.abs(step) <= _LAST_STEP * np.maximum(1, np.abs(current.params))).all()
+    free, penalty = np.ones(len(ridge), bool), np.diag(ridge)
+    overlap = likelihood.overlap(design, current.information)
+    free[:n_terms] = independent(overlap + penalty[:n_terms, :n_terms])
+    chosen = slice(None) if free.all() else np.flatnonzero(free)
+
+    def propose(information: Floats) -> _Step:
+        factor = positive_factor((information + penalty)[chosen][:, chosen])
+        gradient, step = current.gradient - ridge * current.params, np.zeros(len(ridge))
+        step[chosen] = solve(factor, gradient[chosen])
+        length = (np.abs(step) / np.maximum(1, np.abs(current.params))).max(initial=0)
+        return _Step(step, length, float(gradient @ step), information, factor)
+
+    step = propose(current.information)
+    first_value, gains, taken = current.point.value, [step.gain], np.zeros(len(ridge))
+    is_true = True
+    while True:
         # Long steps that keep gaining nothing are heading for an optimum at infinity.
-        is_flat = len(decrements) > 2 and max(decrements[-3:]) < 1e-12 * max(n_rows, 1000)
-        if converged := bool(is_short or is_flat):
+        is_flat = len(gains) > 2 and max(gains[-3:]) < 1e-12 * max(n_rows, 1000)
+        converged = is_true and (is_flat or step.length <= 2 * _LAST_STEP)
+        if converged or len(gains) >= max_iter:
             break
-        if (higher := current.climb(step, lambda params: ridge @ params**2 / 2)) is None:
+        higher = current.climb(step.change, lambda params: float(ridge @ params**2) / 2)
+        if higher is None and is_true:
             break
-        taken, current = higher.params - current.params, higher
-        with np.errstate(all="ignore"):
-            information = current.point.information(design)
-        if not np.isfinite(information).all():
+        guess = None
+        if higher is not None:
+            if len(gains) + 1 < max_iter:
+                guess = updated(step.information, current, higher)
+            taken, current = higher.params - current.params, higher
+        cheap = None if guess is None else propose(guess)
+        if cheap and cheap.length > _LAST_STEP and cheap.gain < _QUICK * step.gain:
+            step, is_true = cheap, False
+        elif np.isfinite(current.information).all():
+            step, is_true = propose(current.information), True
+        else:
             break
-    diverging = np.abs(step) > np.maximum(1e-3 * np.abs(current.params), 1e-5)
+        gains.append(step.gain)
+
+    size = np.abs(current.params)
+    diverging = np.abs(step.change) > np.maximum(1e-3 * size, 1e-5)
     # No true optimum is met by a long stride: the likelihood has gone flat to round-off.
-    diverging |= np.abs(taken) > np.maximum(1e-2 * np.abs(current.params), 1)
-    diverging &= len(decrements) < max_iter or max_iter >= _ENOUGH_STEPS
-    inverse = solve(factor, np.eye(len(factor)))
+    diverging |= np.abs(taken) > np.maximum(1e-2 * size, 1)
+    diverging &= len(gains) < max_iter or max_iter >= _ENOUGH_STEPS
+    if step.length <= 2 * _LAST_STEP:  # too short to move the likelihood or the information
+        current.params = current.params + step.change
+    inverse = solve(step.factor, np.eye(len(step.factor)))
     degrees = free.sum() - inverse.diagonal() @ ridge[free]
-    first = first_value, decrements[0]
-    return Solution(current, len(decrements), converged, free, diverging, degrees, inverse, *first)
+    first = first_value, gains[0]
+    return Solution(current, len(gains), converged, free, diverging, degrees, inverse, *first)
+
+
+def updated(information: Floats, before: Iterate, after: Iterate) -> Floats | None:
+    """Correct the information along the last step (BFGS), unless it has changed too much."""
+    step, change = after.params - before.params, before.gradient - after.gradient
+    predicted = information @ step
+    expected, seen = step @ predicted, step @ change
+    if not 0 < expected / 2 < seen < 2 * expected:
+        return None
+    return (
+        information
+        + change[:, None] * (change / seen)
+        - predicted[:, None] * (predicted / expected)
+    )
 
 
 def independent(gram: Floats) -> Bools:

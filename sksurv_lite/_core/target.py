@@ -2,12 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import listing, refuse_rows
-from sksurv_lite._core.columns import as_column, as_numbers, check_aligned
+from sksurv_lite._core.columns import as_column, as_numbers, check_aligned, is_frame
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
 # Times this close, relative to their size, differ only by round-off and are ties.
@@ -135,7 +134,7 @@ def require_events(outcome: Outcome) -> None:
 def _find_fields(y: Any) -> dict[str, Any]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if nw.dependencies.is_into_dataframe(y):
+    if is_frame(y):
         names = tuple(y.columns)
     else:
         y = np.asarray(y)

@@ -75,7 +75,9 @@ class CoxPoint:
         n_slots = len(likelihood.times)
         shift, hazard, relief = np.empty((3, n_slots))
         rebuilt, squares = np.empty(n_slots, bool), np.empty((3, n_slots))
-        self.sums = Sums(eta, np.empty(len(eta)), shift, rebuilt, hazard, relief, squares)
+        highest, risk = float(eta.max()), np.empty(len(eta))
+        usual = self.sets.weight * np.exp(eta - highest)
+        self.sums = Sums(eta, highest, usual, risk, shift, rebuilt, hazard, relief, squares)
         self.value = sweep_risks(self.sets, self.sums)
 
     @cached_property

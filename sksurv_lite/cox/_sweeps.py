@@ -35,6 +35,8 @@ class Sums(NamedTuple):
     """What one sweep finds. Risks are weight * exp(eta - shift), with the shift of the slot."""
 
     eta: Floats
+    highest: float  # of all eta; the shift wherever it is near enough, as it usually is
+    usual_risk: Floats  # of each row, with that shift
     risk: Floats  # of each row, in its last slot
     shift: Floats
     rebuilt: Bools
@@ -49,7 +51,9 @@ class Sums(NamedTuple):
 def sweep_risks(sets: RiskSets, sums: Sums) -> float:
     """Fill `sums` from its eta, going back in time, and return the log partial likelihood."""
     weight, event, starts, eta, risk = sets.weight, sets.event, sets.starts, sums.eta, sums.risk
+    highest, usual = sums.highest, sums.usual_risk
     value, total, peak, shift, end = 0.0, 0.0, 0.0, -np.inf, 0
+    product, power = 1.0, 0.0  # a term product ** power of the likelihood, to save on logarithms
     for k in range(len(sums.shift) - 1, -1, -1):
         sums.rebuilt[k] = False
         if sets.opens[k + 1]:
@@ -57,7 +61,7 @@ def sweep_risks(sets: RiskSets, sums: Sums) -> float:
         elif len(sets.first):
             for position in range(sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]):
                 i = sets.entrants[position]
-                total -= weight[i] * np.exp(eta[i] - shift)
+                total -= usual[i] if shift == highest else weight[i] * np.exp(eta[i] - shift)
             if total < _CANCELLED * peak:
                 total, shift = 0.0, -np.inf
                 for i in range(starts[k + 1], end):
@@ -67,14 +71,16 @@ def sweep_risks(sets: RiskSets, sums: Sums) -> float:
                         shift = top
                 peak, sums.rebuilt[k] = total, True
 
-        top = -np.inf
-        for i in range(starts[k], starts[k + 1]):
-            top = max(top, eta[i])
-        if top > shift + _HEADROOM:
-            total, peak, shift = total * np.exp(shift - top), peak * np.exp(shift - top), top
+        if shift != highest:
+            top = shift
+            for i in range(starts[k], starts[k + 1]):
+                top = max(top, eta[i])
+            top = highest if highest < top + _HEADROOM else top
+            if top == highest or top > shift + _HEADROOM:
+                total, peak, shift = total * np.exp(shift - top), peak * np.exp(shift - top), top
         n_deaths, deaths, dying = 0, 0.0, 0.0
         for i in range(starts[k], starts[k + 1]):
-            risk[i] = weight[i] * np.exp(eta[i] - shift)
+            risk[i] = usual[i] if shift == highest else weight[i] * np.exp(eta[i] - shift)
             total += risk[i]
             n_deaths += event[i]
             deaths += event[i] * weight[i]
@@ -83,22 +89,23 @@ def sweep_risks(sets: RiskSets, sums: Sums) -> float:
         peak, sums.shift[k] = max(peak, total), shift
 
         n_steps = n_deaths if sets.efron else 1
-        hazard, relief, square, mixed, tied, logs = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        hazard, relief, square, mixed, tied = 0.0, 0.0, 0.0, 0.0, 0.0
         share = 1 / n_steps
+        mean = deaths * share
         for j in range(n_steps):
             gone = j * share
             inverse = 1 / (total - gone * dying)
-            logs += np.log(inverse)
+            if mean != power or not 1e-100 < product < 1e100:
+                value, product, power = value + power * np.log(product), 1.0, mean
+            product *= inverse
             hazard, relief = hazard + inverse, relief + gone * inverse
             square += inverse * inverse
             mixed += gone * inverse * inverse
             tied += gone * gone * inverse * inverse
-        mean = deaths * share
-        value += mean * logs
         sums.hazard[k], sums.relief[k] = mean * hazard, mean * relief
         sums.squares[0, k], sums.squares[1, k] = mean * square, mean * mixed
         sums.squares[2, k] = mean * tied
-    return value
+    return value + power * np.log(product)
 
 
 @kernel
@@ -124,7 +131,13 @@ def sweep_features(
     n_terms, n_lines, k = rows.shape[1], 0, slot
     for i in range(high - 1, low - 1, -1):
         if i == sets.starts[k + 1] - 1 and not sets.opens[k + 1] and len(sets.first):
-            _remove_entrants(sets, sums, rows, k, running)
+            if sums.rebuilt[k] or sums.shift[k] != sums.highest:
+                _remove_entrants(sets, sums, rows, k, running)
+            else:
+                for position in range(sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]):
+                    entrant = sets.entrants[position]
+                    for j in range(n_terms):
+                        running[0, j] -= sums.usual_risk[entrant] * rows[entrant, j]
         risk, dying = sums.risk[i], sums.risk[i] * sets.event[i]
         for j in range(n_terms):
             running[0, j] += risk * rows[i - offset, j]
