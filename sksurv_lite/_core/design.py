@@ -36,10 +36,16 @@ class Terms(NamedTuple):
         ]
 
     def design(self, matrix: Floats, rows: Ints) -> Floats:
-        """Return the standardised terms of `rows`. An unseen level is the training average."""
+        """Return the standardised terms of distinct `rows`. An unseen level is the average."""
         check_size(len(rows), len(self.column), "The coded X", "Use fewer columns or levels.")
         design = np.empty((len(rows), len(self.column)))
-        _standardise(read_only(matrix), rows, *map(read_only, self), design)
+        place = np.arange(len(rows))
+        if 4 * len(rows) < len(matrix):
+            matrix = matrix[rows]
+        else:  # writing rows out of order is several times quicker than reading them so
+            place = np.full(len(matrix), -1)
+            place[rows] = np.arange(len(rows))
+        _standardise(read_only(matrix), place, design, *map(read_only, self))
         return design
 
     def linear_predictor(self, matrix: Floats, coef: Floats) -> Floats:
@@ -141,19 +147,19 @@ def _scale_rows(rows: Floats, factor: Floats, scaled: Floats) -> None:
 @kernel
 def _standardise(
     matrix: Floats,
-    rows: Ints,
+    place: Ints,
+    design: Floats,
     column: Ints,
     level: Ints,
     mean: Floats,
     inverse_sd: Floats,
-    design: Floats,
 ) -> None:
-    for i in range(len(rows)):
-        for term in range(len(column)):
-            value = matrix[rows[i], column[term]]
+    for i in range(len(matrix)):
+        for term in range(len(column) if place[i] >= 0 else 0):
+            value = matrix[i, column[term]]
             if level[term] != NUMERIC:
                 value = mean[term] if value == UNSEEN else 1.0 * (value == level[term])
-            design[i, term] = (value - mean[term]) * inverse_sd[term]
+            design[place[i], term] = (value - mean[term]) * inverse_sd[term]
 
 
 @kernel

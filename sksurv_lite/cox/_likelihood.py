@@ -30,21 +30,25 @@ class PartialLikelihood:
         opens = np.zeros(n_slots + 1, bool)
         opens[self.bounds] = True
         if outcome.entry is None:
-            first = entrants = entrant_starts = np.empty(0, np.intp)
+            first = entrants = entrant_starts = order[:0]
         else:
             first = first[self.rows]
             entrants, entrant_starts = group_rows(first, n_slots)
             opens = entrant_starts == starts  # all who entered earlier have also left
         self.mean_weight = float(outcome.weight.mean())
         weight, event = outcome.weight[self.rows] / self.mean_weight, outcome.event[self.rows]
+        self.last, self.observed = last[self.rows], weight * event
         self.sets = RiskSets(
-            weight, event, first, starts, entrants, entrant_starts, opens, ties == "efron"
+            weight,
+            event,
+            first,
+            self.last,
+            starts,
+            entrants,
+            entrant_starts,
+            opens,
+            ties == "efron",
         )
-
-    @property
-    def last(self) -> Ints:
-        """The last slot of each row."""
-        return np.arange(len(self.times)).repeat(np.diff(self.sets.starts))
 
     def design(self, terms: Terms, matrix: Floats) -> Design:
         """Return the standardised terms in the order of the sweeps."""
@@ -57,7 +61,7 @@ class PartialLikelihood:
 
     def in_given_units(self, value: float) -> float:
         """Convert a log-likelihood to the weights as given."""
-        deaths = self.sets.weight @ self.sets.event
+        deaths = self.observed.sum()
         return float(self.mean_weight * (value - deaths * np.log(self.mean_weight)))
 
     def overlap(self, design: Design, information: Floats) -> Floats:
@@ -76,7 +80,8 @@ class CoxPoint:
         shift, hazard, relief = np.empty((3, n_slots))
         rebuilt, squares = np.empty(n_slots, bool), np.empty((3, n_slots))
         highest, risk = float(eta.max()), np.empty(len(eta))
-        usual = self.sets.weight * np.exp(eta - highest)
+        usual = eta - highest
+        np.multiply(np.exp(usual, out=usual), self.sets.weight, out=usual)
         self.sums = Sums(eta, highest, usual, risk, shift, rebuilt, hazard, relief, squares)
         self.value = sweep_risks(self.sets, self.sums)
 
@@ -88,11 +93,11 @@ class CoxPoint:
     @property
     def slope(self) -> Floats:
         """The derivative by each row's linear predictor: its weighted martingale residual."""
-        return self.sets.weight * self.sets.event - self.expected
+        return self.likelihood.observed - self.expected
 
     def weighted_slope(self, factor: Floats) -> Floats:
         """Return the slope of a likelihood in which each slot's part is times its `factor`."""
-        observed = self.sets.weight * self.sets.event * factor[self.likelihood.last]
+        observed = self.likelihood.observed * factor[self.likelihood.last]
         return observed - self._weighted_expected(factor)
 
     def information(self, design: Design, factor: Floats | None = None) -> Floats:
@@ -111,7 +116,7 @@ class CoxPoint:
 
     def mean_features(self, design: Design) -> Floats:
         """Return the mean of the terms over the risk set of each slot."""
-        deaths = np.add.reduceat(self.sets.weight * self.sets.event, self.sets.starts[:-1])
+        deaths = np.add.reduceat(self.likelihood.observed, self.sets.starts[:-1])
         return self._combine(design, self.sums.hazard / deaths, self.sums.relief / deaths)
 
     def hazard_slopes(self, design: Design) -> Floats:
@@ -121,14 +126,18 @@ class CoxPoint:
     def schoenfeld(self, design: Floats) -> Floats:
         """Return how far the terms of each row with an event are from its risk set's mean."""
         deaths = np.flatnonzero(self.sets.event)
-        return design[deaths] - self.mean_features(design)[self.likelihood.last[deaths]]
+        residuals = design.take(deaths, axis=0)
+        residuals -= self.mean_features(design).take(self.sets.last[deaths], axis=0)
+        return residuals
 
     def row_scores(self, design: Floats) -> Floats:
         """Return each row's weighted share of the gradient."""
         relief = self._combine(design, *self.sums.squares[1:])
         scores = self._integrate(self.hazard_slopes(design), relief)
-        scores -= self.expected[:, None] * design
-        scores[self.sets.event] += self.sets.weight[self.sets.event, None] * self.schoenfeld(design)
+        means, slope, observed = self.mean_features(design), self.slope, self.likelihood.observed
+        for block in blocks(len(design)):
+            scores[block] += slope[block, None] * design[block]
+            scores[block] -= observed[block, None] * means.take(self.sets.last[block], axis=0)
         return scores
 
     def _weighted_expected(self, factor: Floats) -> Floats:
@@ -168,9 +177,18 @@ class CoxPoint:
         slot = mix.shape[1] - 1
         for block in reversed(list(blocks(n_rows))):
             rows = design[block]
-            source = (design, 0) if isinstance(design, np.ndarray) else (rows, block.start)
+            source, offset = (design, 0) if isinstance(design, np.ndarray) else (rows, block.start)
             slot, n_lines = sweep_features(
-                self.sets, self.sums, mix, *source, slot, block.start, block.stop, running, out
+                self.sets,
+                self.sums,
+                mix,
+                source,
+                offset,
+                slot,
+                block.start,
+                block.stop,
+                running,
+                out,
             )
             yield block, rows, out[:n_lines]
 

@@ -24,6 +24,7 @@ class RiskSets(NamedTuple):
     weight: Floats
     event: Bools
     first: Ints  # each row's first slot; empty without entry times
+    last: Ints  # each row's last slot
     starts: Ints  # slot k is the last of the rows from starts[k] up to starts[k + 1]
     entrants: Ints  # the rows in order of their first slot
     entrant_starts: Ints
@@ -193,20 +194,21 @@ def integrate(sets: RiskSets, sums: Sums, values: Floats, relief: Floats, out: F
         for j in range(width):
             totals[k, j] = new * values[k, j] + (0.0 if sets.opens[k] else old * totals[k - 1, j])
 
-        for i in range(sets.starts[k], sets.starts[k + 1]):
-            risk = sums.risk[i] if new == 1 else sets.weight[i] * np.exp(eta[i] - base[k])
-            dying = sums.risk[i] * sets.event[i]
-            for j in range(width):
-                out[i, j] = risk * totals[k, j] - dying * relief[k, j]
-            if not len(sets.first) or sets.opens[sets.first[i]]:
-                continue
-            before = sets.first[i] - 1
-            if base[before] != base[k]:
-                risk = sets.weight[i] * np.exp(eta[i] - base[before])
-            for j in range(width):
-                missed = risk * totals[before, j]
-                out[i, j] -= missed
-                if not abs(out[i, j]) >= _CANCELLED * abs(missed):
-                    out[i, j] = -dying * relief[k, j]
-                    for m in range(before + 1, k + 1):
-                        out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]
+    for i in range(len(eta)):
+        k = sets.last[i]
+        risk = sums.risk[i] if base[k] == shift[k] else sets.weight[i] * np.exp(eta[i] - base[k])
+        dying = sums.risk[i] * sets.event[i]
+        for j in range(width):
+            out[i, j] = risk * totals[k, j] - dying * relief[k, j]
+        if not len(sets.first) or sets.opens[sets.first[i]]:
+            continue
+        before = sets.first[i] - 1
+        if base[before] != base[k]:
+            risk = sets.weight[i] * np.exp(eta[i] - base[before])
+        for j in range(width):
+            missed = risk * totals[before, j]
+            out[i, j] -= missed
+            if not abs(out[i, j]) >= _CANCELLED * abs(missed):
+                out[i, j] = -dying * relief[k, j]
+                for m in range(before + 1, k + 1):
+                    out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]
