@@ -9,6 +9,8 @@ from sksurv_lite._core.risk_sets import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel
 
+_BLOCK_VALUES = 1024
+
 
 class Bins(NamedTuple):
     """What the codes stand for. A column with k bins has the codes 0 to k - 1, and k if missing."""
@@ -68,14 +70,19 @@ def _spread_ends(ends: Ints, max_bins: int) -> Ints:
 
 @entry_kernel
 def _code_numbers(column: Floats, highest: Floats, codes: Ints) -> None:
-    for i in range(len(column)):
-        # A binary search whose steps do not branch. NaN fails each test, so it ends up last.
-        code, span = 0, len(highest) + 1
+    # A binary search in which a block of values takes each step together, so that no step
+    # branches or waits for the last. NaN fails each test, so it ends up last.
+    for start in range(0, len(column), _BLOCK_VALUES):
+        values, found = column[start : start + _BLOCK_VALUES], codes[start:]
+        for i in range(len(values)):
+            found[i] = 0
+        span = len(highest) + 1
         while span > 1:
             half = span >> 1
-            code += half * (not column[i] <= highest[np.uint64(code + half - 1)])
+            edges = highest[half - 1 :]
+            for i in range(len(values)):
+                found[i] += half * (not values[i] <= edges[found[i]])
             span -= half
-        codes[i] = code
 
 
 def _code_levels(column: Floats, n_levels: int, stamps: Ints) -> tuple[Floats, Ints]:

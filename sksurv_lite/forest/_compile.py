@@ -6,8 +6,18 @@ counting, which would otherwise cost more than the arithmetic in a small node.
 
 import zlib
 from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from sksurv_lite._core.jit import Function, kernel
+
+# One item of a structured array. In a kernel its fields are attributes.
+Record: TypeAlias = Any
+
+# Numba compiles a kernel again for each literal or type of integer that it is passed. This cast
+# prevents that, and unlike `np.int64` it may stand where an `int` is declared.
+int64: Any = np.int64
 
 # Numba renews a cached kernel only when its own file changes, but these call each other across
 # files. So the name under which each is cached carries a checksum of them all.

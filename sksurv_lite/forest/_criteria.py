@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.forest._compile import inner_kernel
+from sksurv_lite.forest._compile import inner_kernel, int64
 from sksurv_lite.forest._histogram import Lineup
 from sksurv_lite.forest._nodes import ROUND_OFF, Node, is_death
 
@@ -109,11 +109,11 @@ def _sum_and_add(
 ) -> tuple[float, float]:
     """Sum two columns of a Fenwick tree up to `rank`, then add to them at `rank`."""
     total = other_total = 0.0
-    k = np.int64(rank)
+    k = int64(rank)
     while k >= 0:
         total, other_total = total + tree[k, 0], other_total + tree[k, 1]
         k = (k & (k + 1)) - 1
-    k = np.int64(rank)
+    k = int64(rank)
     while k <= last:
         tree[np.uint64(k), 0] += value
         tree[np.uint64(k), 1] += other
@@ -156,8 +156,8 @@ def sweep_conserve(
             left_size += max(weight, 0.0)
             i = sweep.following[i]
         if cut >= first:
-            departure = left_size * _departure(sums, node.n_times, np.int64(0))
-            departure += (size - left_size) * _departure(sums, node.n_times, np.int64(2))
+            departure = left_size * _departure(sums, node.n_times, int64(0))
+            departure += (size - left_size) * _departure(sums, node.n_times, int64(2))
             gain = 1 / (1 + departure / size)
             if beats(gain, best_gain):
                 best, best_gain = cut, gain

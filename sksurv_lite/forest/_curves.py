@@ -12,7 +12,7 @@ import numpy as np
 from sksurv_lite._core.curves import StepCurves
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite.forest._compile import entry_kernel, inner_kernel, int64
 from sksurv_lite.forest._routing import IN_BAG, Router
 from sksurv_lite.forest._training import Timeline
 
@@ -201,7 +201,7 @@ def _find_quantiles(block: Block, n_times: int, levels: Floats, mass: Floats, sl
     while (n_times - 1) >> widest >= 1 << _STRETCH_BITS:
         widest += _STRETCH_BITS
     for row in range(len(slots)):
-        spread_from = np.int64(0)
+        spread_from = int64(0)
         n_coarse = ((n_times - 1) >> widest) + 1
         coarse, fine = mass[0, : n_coarse + 1], mass[1]
         total = _mass_from(block, row, spread_from, widest, coarse)
@@ -221,7 +221,7 @@ def _find_quantiles(block: Block, n_times: int, levels: Floats, mass: Floats, sl
 
 @inner_kernel
 def _mass_from(block: Block, row: int, low: int, shift: int, mass: Floats) -> float:
-    """Set mass[k] to the mass that falls in the slots from low + (k << shift) on. Return mass[0]."""
+    """Set mass[k] to what falls in the slots from low + (k << shift) on, and return mass[0]."""
     last = len(mass) - 1
     first, limit = max(block.first[row], low), min(block.limit[row], low + (last << shift))
     for k in range(last):

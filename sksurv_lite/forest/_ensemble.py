@@ -11,14 +11,14 @@ from sksurv_lite.forest._splitting import Rules
 from sksurv_lite.forest._training import TrainingSet
 from sksurv_lite.forest._trees import Tree
 
-# Rows x features tried x trees: about a twentieth of a second, which keeps the workers level.
-_TASK_SIZE = 600_000
+# Rows x features tried x trees: about a hundredth of a second, which keeps the workers level.
+_TASK_SIZE = 200_000
 
 
 def grow_forest(
     training: TrainingSet, rules: Rules, seeds: Ints, n_draws: int, n_jobs: int | None, verbose: int
 ) -> list[Tree]:
-    """Grow a tree for each seed. Tasks are short, so that Ctrl-C and the progress bar are prompt."""
+    """Grow a tree for each seed. Short tasks keep Ctrl-C and the progress bar prompt."""
     per_task = _TASK_SIZE // (len(training.records) * rules.max_features)
     per_task = max(min(per_task, -(-len(seeds) // effective_n_jobs(n_jobs))), 1)
     tasks = (

@@ -47,8 +47,9 @@ class RandomSurvivalForest(TreeModel):
     min_samples_leaf : int, float or "auto", default="auto"
         The fewest distinct rows in a leaf, or their share of all rows. "auto" is the cube root of
         the number of rows, but at most a tenth of them.
-    min_events_leaf : int, default=1
-        The fewest distinct event times in a leaf.
+    min_events_leaf : int or "auto", default="auto"
+        The fewest distinct event times in a leaf. "auto" is 1, but lets a split set apart a group
+        that has no event where at least 10 were expected.
     max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
         How many features each node tries, rounded up. It tries more while none can split.
     max_bins : int or None, default=255
@@ -79,7 +80,7 @@ class RandomSurvivalForest(TreeModel):
     oob_score_ : float
         Harrell's C of `oob_prediction_`, the out-of-bag risk of each row. With `oob_score`.
     oob_errors_ : ndarray
-        1 - C of the first `oob_n_trees_` trees (1, 2, 3, 5, 7, 10, 20 and so on). With `oob_score`.
+        1 - C of the first `oob_n_trees_` trees (1, 2, 3, 5, 7, 10, 20, ...). With `oob_score`.
     feature_importances_ : ndarray of shape (n_features,)
         With `importance`.
 
@@ -102,7 +103,7 @@ class RandomSurvivalForest(TreeModel):
         criterion: str = "logrank",
         max_depth: int | None = None,
         min_samples_leaf: int | float | str = "auto",
-        min_events_leaf: int = 1,
+        min_events_leaf: int | str = "auto",
         max_features: int | float | str | None = "sqrt",
         max_bins: int | None = 255,
         missing: str = "split",
@@ -159,7 +160,7 @@ class RandomSurvivalForest(TreeModel):
             self._seed, self._digests = self._draw_seed(), digests
         self._grow(matrix, outcome, is_warm)
         for name in _OPTIONAL_RESULTS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(matrix, outcome)
         if self.importance:
@@ -234,12 +235,13 @@ class RandomSurvivalForest(TreeModel):
     def estimators_(self) -> list[SurvivalTree]:
         """A copy of each tree, which predicts on the forest's event times."""
         self._check_fitted()
-        shared = "n_features_in_", "feature_names_in_", "_schema"
+        names = "n_features_in_", "feature_names_in_", "_schema"
+        shared = {name: value for name, value in vars(self).items() if name in names}
         trees = []
         for index in range(self._trees.n_trees):
             tree = SurvivalTree()
             tree.set_params(**{name: getattr(self, name) for name in tree.get_params()})
-            vars(tree).update({name: vars(self)[name] for name in shared if name in vars(self)})
+            tree.__dict__.update(shared)
             tree._keep(self._trees.only(index), self._timeline)
             trees.append(tree)
         return trees

@@ -1,4 +1,4 @@
-"""Grow trees depth first. Every node is a stretch of one array of records that stays in time order."""
+"""Grow trees depth first. A node is a stretch of one array of records, always in time order."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._binning import Bins
-from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite.forest._compile import Record, entry_kernel, inner_kernel, int64
 from sksurv_lite.forest._criteria import LOGRANK_SCORE, Sweep
 from sksurv_lite.forest._histogram import assign_positions
 from sksurv_lite.forest._nodes import TALLY, Node, RiskSets, count_risk_sets, tally_records
@@ -67,7 +67,7 @@ def _copy_start(array: Array, length: int) -> Array:
 def _make_workspace(rows: Rows, rules: Rules) -> Workspace:
     n_rows, n_records, n_times = len(rows.time), len(rows.records) + 1, rows.n_event_times + 1
     n_codes = np.diff(rows.bins.starts).max() + 1
-    n_leaves = min(n_rows // rules.min_rows + 1, 2 ** min(rules.max_depth, 32))
+    n_leaves = min(n_rows // rules.least.rows + 1, 2 ** min(rules.max_depth, 32))
     sweep = Sweep(
         np.empty(n_codes, np.int32), np.empty(n_records, np.int32), np.empty((n_times, 4))
     )
@@ -112,14 +112,14 @@ def _grow(rows: Rows, counts: Ints, rules: Rules, seed: int, space: Workspace) -
         search.features[feature] = feature
     n_records = _take_sample(rows.records, rows.unit, counts, space.records)
     pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = 0, 0, n_records, 0
-    n_pending = n_nodes = np.int64(1)
-    n_bytes = n_leaves = n_jumps = np.int64(0)
+    n_pending = n_nodes = int64(1)
+    n_bytes = n_leaves = n_jumps = int64(0)
     while n_pending:
         n_pending -= 1
         index, start, stop, depth = pending[n_pending]
         records, node = space.records[start:stop], tree.nodes[index]
         n_times, n_rows = count_risk_sets(records, space.rank, space.sets)
-        has_room = n_rows >= 2 * rules.min_rows and n_times >= max(rules.min_times, 1)
+        has_room = n_rows >= 2 * rules.least.rows and n_times >= max(rules.least.times, 1)
         if has_room and depth < rules.max_depth:
             by_weight = rules.criterion == LOGRANK_SCORE
             size = tally_records(records, space.rank, space.sets.gathered, by_weight, space.tallies)
@@ -175,7 +175,7 @@ def _take_sample(records: Array, unit: Ints, counts: Ints, sample: Array) -> int
 def _partition(
     records: Array, codes: Ints, position: Ints, cut: int, spare: Array
 ) -> tuple[int, bool]:
-    """Move the left records to the front, in order. Return their number, and if they weigh more."""
+    """Move the left records to the front, in order. Return their number, and if they are most."""
     n_left = n_right = 0
     for i in range(len(records)):
         goes_left = position[codes[i]] <= cut
@@ -190,7 +190,7 @@ def _partition(
 
 @inner_kernel
 def _write_split(
-    node: Array,
+    node: Record,
     split: Split,
     order: Ints,
     left_is_larger: bool,

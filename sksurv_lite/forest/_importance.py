@@ -11,7 +11,7 @@ from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.risk_sets import count_before
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite.forest._compile import entry_kernel, int64
 from sksurv_lite.forest._out_of_bag import Judge
 from sksurv_lite.forest._routing import goes_right
 from sksurv_lite.forest._sampling import COINS, PERMUTATION, Samples, subkey, uniform
@@ -19,13 +19,15 @@ from sksurv_lite.forest._trees import LEAF_MARK, Tree, Trees
 
 METHODS = ("random", "permute")
 
+_BLOCK_FORKS = 512
+
 
 class Groups(NamedTuple):
     """Sets of features, which may overlap."""
 
     starts: Ints  # feature j is in the groups of_features[starts[j]:starts[j + 1]]
     of_features: Ints
-    count: int
+    n_groups: int
 
 
 class Noise(NamedTuple):
@@ -36,11 +38,8 @@ class Noise(NamedTuple):
     seed: int
 
 
-class Changes(NamedTuple):
-    """What noise does to the risks from one tree, for the rows whose path meets each group."""
-
-    cells: Ints  # group x number of rows + row
-    amounts: Floats
+# Where the path of the row `Noise.rows[member]` first meets a split on a feature of the group.
+FORK = np.dtype([("member", "u4"), ("group", "u4"), ("node", "u4")])
 
 
 def read_groups(groups: Any, table: Table) -> dict[Any, list[int]]:
@@ -78,17 +77,17 @@ def measure_importance(
     samples = samples._replace(unit=samples.unit[used], weight=samples.weight[used])
     matrix, groups = read_only(matrix.take(used, axis=0)), _index_groups(members, matrix.shape[1])
     total, count = np.zeros((2, len(used)))
-    shifts = np.zeros((groups.count, len(used)))
+    shifts = np.zeros((groups.n_groups, len(used)))
     trees = trees.frozen()
     parallel = Parallel(n_jobs, backend="threading", return_as="generator")
     tasks = (
         delayed(_noise_tree)(trees.tree(tree), matrix, _make_noise(samples, tree, method), groups)
         for tree in range(trees.n_trees)
     )
-    for rows, risks, changes in parallel(tasks):  # in order, so that sums do not depend on n_jobs
+    for rows, risks, cells, changes in parallel(tasks):  # in order, so n_jobs changes no sum
         total[rows] += risks
         count[rows] += 1
-        np.add.at(shifts.ravel(), *changes)
+        np.add.at(shifts.ravel(), cells, changes)
     judge = Judge(outcome.take(used), samples.weight)
     count[count == 0] = np.nan
     plain = judge.concordance(total / count)
@@ -113,14 +112,16 @@ def _make_noise(samples: Samples, tree: int, method: str) -> Noise:
 
 def _noise_tree(
     tree: Tree, matrix: Floats, noise: Noise, groups: Groups
-) -> tuple[Ints, Floats, Changes]:
-    most_met = min(groups.count, tree.depth * np.diff(groups.starts).max())
-    changes = Changes(
-        np.empty(len(noise.rows) * most_met, np.intp), np.empty(len(noise.rows) * most_met)
-    )
-    risks, last_row = np.empty(len(noise.rows)), np.full(groups.count, -1)
-    size = _drop_again(tree, matrix, noise, groups, last_row, risks, changes)
-    return noise.rows, risks, Changes(changes.cells[:size], changes.amounts[:size])
+) -> tuple[Ints, Floats, Ints, Floats]:
+    """Return the rows, their risks, and the cells of (group, row) that noise changes, and how."""
+    most_met = min(groups.n_groups, tree.depth * np.diff(groups.starts).max())
+    forks, risks = np.empty(len(noise.rows) * most_met + 1, FORK), np.empty(len(noise.rows))
+    last_member = np.full(groups.n_groups, -1)
+    forks = forks[: _find_forks(tree, matrix, noise.rows, groups, last_member, risks, forks)]
+    _follow_forks(tree, matrix, noise, groups, np.empty(_BLOCK_FORKS, np.uint32), forks)
+    leaves, members = tree.nodes["child"].take(forks["node"]), forks["member"].astype(np.intp)
+    cells = forks["group"].astype(np.intp) * len(matrix) + noise.rows[members]
+    return noise.rows, risks, cells, tree.leaf_risks.take(leaves) - risks[members]
 
 
 @entry_kernel
@@ -132,60 +133,56 @@ def _shuffle(rows: Ints, seed: int) -> None:
 
 
 @entry_kernel
-def _drop_again(
+def _find_forks(
     tree: Tree,
     matrix: Floats,
-    noise: Noise,
+    rows: Ints,
     groups: Groups,
-    last_row: Ints,
+    last_member: Ints,
     risks: Floats,
-    changes: Changes,
+    forks: Array,
 ) -> int:
-    """Follow each row's path, and branch off where it first meets each group."""
-    size, coins = 0, subkey(noise.seed, COINS)
-    for i, row in enumerate(noise.rows):
-        index, size_before = np.int64(0), size
-        donor = noise.donors[i] if len(noise.donors) else -1
-        key = subkey(coins, row)
+    """Follow each row's path to its risk, note the forks on the way, and return their number."""
+    size = 0
+    for member, row in enumerate(rows):
+        index = int64(0)
         while tree.nodes[index].feature != LEAF_MARK:
             node = tree.nodes[index]
-            for group in groups.of_features[
-                groups.starts[node.feature] : groups.starts[node.feature + 1]
-            ]:
-                if last_row[group] != row:
-                    last_row[group] = row
-                    leaf = _noised_leaf(
-                        tree.nodes, tree.level_sets, index, matrix, row, donor, key, groups, group
-                    )
-                    changes.cells[size] = group * len(matrix) + row
-                    changes.amounts[size] = tree.leaf_risks[leaf]
-                    size += 1
+            for k in range(groups.starts[node.feature], groups.starts[node.feature + 1]):
+                group, fork = groups.of_features[k], forks[size]
+                fork.member, fork.group, fork.node = member, group, index
+                size += last_member[group] != member
+                last_member[group] = member
             index = node.child + goes_right(node, matrix[row, node.feature], tree.level_sets)
-        risks[i] = tree.leaf_risks[tree.nodes[index].child]
-        for change in range(size_before, size):
-            changes.amounts[change] -= risks[i]
+        risks[member] = tree.leaf_risks[tree.nodes[index].child]
     return size
 
 
-@inner_kernel
-def _noised_leaf(
-    nodes: Array,
-    level_sets: Ints,
-    index: int,
-    matrix: Floats,
-    row: int,
-    donor: int,
-    key: int,
-    groups: Groups,
-    group: int,
-) -> int:
-    while nodes[index].feature != LEAF_MARK:
-        node, is_noised = nodes[index], False
-        for k in range(groups.starts[node.feature], groups.starts[node.feature + 1]):
-            is_noised |= groups.of_features[k] == group
-        if is_noised and donor < 0:
-            index = node.child + (subkey(key, index) & 1)
-        else:
-            value = matrix[donor if is_noised else row, node.feature]
-            index = node.child + goes_right(node, value, level_sets)
-    return nodes[index].child
+@entry_kernel
+def _follow_forks(
+    tree: Tree, matrix: Floats, noise: Noise, groups: Groups, moving: Ints, forks: Array
+) -> None:
+    """Move each fork down to a leaf, its group noised. As in routing, a block steps together."""
+    coins = subkey(noise.seed, COINS)
+    for start in range(0, len(forks), len(moving)):
+        block = forks[start : start + len(moving)]
+        n_moving = len(block)
+        for i in range(n_moving):
+            moving[i] = i
+        while n_moving:
+            n_left = 0
+            for i in range(n_moving):
+                fork = block[moving[i]]
+                node, row, is_noised = tree.nodes[fork.node], noise.rows[fork.member], False
+                feature = np.uint32(node.feature)
+                for k in range(groups.starts[feature], groups.starts[feature + 1]):
+                    is_noised |= groups.of_features[np.uint64(k)] == fork.group
+                if len(noise.donors):
+                    row += is_noised * (noise.donors[fork.member] - row)
+                side = int64(goes_right(node, matrix[np.uint64(row), feature], tree.level_sets))
+                if not len(noise.donors):  # reversing a side half of the time is a fair coin
+                    side ^= is_noised & subkey(subkey(coins, row), int64(fork.node))
+                fork.node = node.child + side
+                moving[np.uint64(n_left)] = moving[i]
+                n_left += tree.nodes[fork.node].feature != LEAF_MARK
+            n_moving = n_left

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.features import Schema, Table
-from sksurv_lite._core.risk_sets import count_before
+from sksurv_lite._core.risk_sets import count_before, group_rows
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel
 from sksurv_lite.forest._routing import Router
@@ -20,7 +20,8 @@ class Gaps:
 
     def __init__(self, column: Floats, is_categorical: bool, candidates: Ints) -> None:
         self.column, self.rows = column, np.flatnonzero(np.isnan(column))
-        self.donors = candidates[~np.isnan(column[candidates])]
+        self.is_observed = ~np.isnan(column)
+        self.donors = candidates[self.is_observed[candidates]]
         distinct = np.unique(column[self.donors])
         # The mean of a yes-or-no column would be neither.
         self.choices = distinct if is_categorical or len(distinct) <= 2 else None
@@ -50,30 +51,36 @@ def fill_gaps(
     gaps = {j: Gaps(matrix[:, j], n_levels[j] > 0, candidates) for j in columns}
     gaps = {j: gap for j, gap in gaps.items() if len(gap.donors)}
     for index in range(trees.n_trees if gaps else 0):
-        tree, counts = trees.only(index), samples.counts(index)
+        tree = trees.only(index).frozen()
         leaves = np.concatenate(Router(tree, routed, 1).map(lambda _, found: found[0]))
+        in_bag = np.repeat(candidates, samples.counts(index)[candidates])
+        order, starts = group_rows(leaves[in_bag].astype(np.intp), len(tree.leaf_rows))
+        in_bag = in_bag[order]
         rng = np.random.default_rng(subkey(samples.seeds[index], DONORS) % 2**63)
         for gap in gaps.values():
-            # A tree that drew no observed value at all falls back on the whole column.
-            weights = (
-                counts[gap.donors] if counts[gap.donors].any() else np.ones(len(gap.donors), int)
-            )
-            donors = np.repeat(gap.donors, weights)
-            donors = donors[np.argsort(leaves[donors], kind="stable")]
-            starts = count_before(np.bincount(leaves[donors], minlength=len(tree.leaf_rows)))
-            spans = np.empty((len(tree.nodes) + len(tree.leaf_rows), 2), np.intp)
-            _find_donor_spans(tree.frozen().nodes, starts, spans)
-            first, stop = spans[len(tree.nodes) + leaves[gap.rows]].T
-            gap.add(donors[rng.integers(first, stop)])
+            is_donor = gap.is_observed[in_bag]
+            if is_donor.any():
+                spans = _spans_of_leaves(tree.nodes, count_before(is_donor)[starts])
+                first, stop = spans.take(leaves[gap.rows], axis=0).T
+                gap.add(in_bag[is_donor][rng.integers(first, stop)])
+            else:  # a tree that drew no observed value falls back on the whole column
+                gap.add(rng.choice(gap.donors, len(gap.rows)))
     filled = np.array(matrix)
     for j, gap in gaps.items():
         filled[gap.rows, j] = gap.summary()
     return filled
 
 
+def _spans_of_leaves(nodes: Array, starts: Ints) -> Ints:
+    """Return where each leaf's donors start and stop; if it has none, its nearest ancestor's."""
+    spans = np.empty((len(nodes), 2), np.intp)
+    of_leaves = np.empty((len(starts) - 1, 2), np.intp)
+    _pass_spans(nodes, starts, spans, of_leaves)
+    return of_leaves
+
+
 @entry_kernel
-def _find_donor_spans(nodes: Array, starts: Ints, spans: Ints) -> None:
-    """Find the donors under each node and then each leaf, or under its nearest ancestor with any."""
+def _pass_spans(nodes: Array, starts: Ints, spans: Ints, of_leaves: Ints) -> None:
     for index in range(len(nodes) - 1, -1, -1):  # children come after their parent
         child = nodes[index].child
         if nodes[index].feature == LEAF_MARK:
@@ -83,7 +90,7 @@ def _find_donor_spans(nodes: Array, starts: Ints, spans: Ints) -> None:
     for index in range(len(nodes)):
         child, first, stop = nodes[index].child, spans[index, 0], spans[index, 1]
         if nodes[index].feature == LEAF_MARK:
-            spans[len(nodes) + child, 0], spans[len(nodes) + child, 1] = first, stop
+            of_leaves[child, 0], of_leaves[child, 1] = first, stop
             continue
         for branch in range(child, child + 2):
             if spans[branch, 0] == spans[branch, 1]:

@@ -6,16 +6,20 @@ from typing import Any
 
 from sksurv_lite._core.checks import check_number, check_option
 from sksurv_lite.forest._criteria import CRITERIA
+from sksurv_lite.forest._histogram import LeafLimits
 from sksurv_lite.forest._splitting import Rules
 
 _UNLIMITED = 2**31
+
+# A leaf without events is usually chance, but not where this many were expected. Were it refused
+# there too, a group that never has the event could never be told from the rest.
+_TELLING_ABSENCE = 10.0
 
 
 def make_rules(model: Any, n_rows: int, n_features: int) -> Rules:
     """Read the parameters that shape a tree."""
     check_option("criterion", model.criterion, CRITERIA)
     check_option("missing", model.missing, ("split", "impute"))
-    check_number("min_events_leaf", model.min_events_leaf, 0, integer=True)
     if model.max_depth is not None:
         check_number("max_depth", model.max_depth, 0, integer=True)
     if model.max_bins is not None:
@@ -23,8 +27,10 @@ def make_rules(model: Any, n_rows: int, n_features: int) -> Rules:
     return Rules(
         criterion=CRITERIA.index(model.criterion),
         max_features=_count_features(model.max_features, n_features),
-        min_rows=_count_leaf_rows(model.min_samples_leaf, n_rows),
-        min_times=int(model.min_events_leaf),
+        least=LeafLimits(
+            _count_leaf_rows(model.min_samples_leaf, n_rows),
+            *_count_leaf_events(model.min_events_leaf),
+        ),
         max_depth=_UNLIMITED if model.max_depth is None else int(model.max_depth),
         exact=model.max_bins is None,
         impute=bool(model.missing == "impute"),
@@ -54,6 +60,14 @@ def _count_leaf_rows(value: Any, n_rows: int) -> int:
         check_option("min_samples_leaf", value, ("auto",))
         return max(min(round(n_rows ** (1 / 3)), n_rows // 10), 1)
     return _count_or_share("min_samples_leaf", value, n_rows)
+
+
+def _count_leaf_events(value: Any) -> tuple[int, float]:
+    if isinstance(value, str):
+        check_option("min_events_leaf", value, ("auto",))
+        return 1, _TELLING_ABSENCE
+    check_number("min_events_leaf", value, 0, integer=True)
+    return int(value), math.inf
 
 
 def _count_or_share(name: str, value: Any, total: int) -> int:

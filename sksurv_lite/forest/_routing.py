@@ -7,8 +7,8 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from sksurv_lite._core.jit import read_only
-from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.forest._compile import Record, entry_kernel, inner_kernel
 from sksurv_lite.forest._sampling import Samples
 from sksurv_lite.forest._trees import LEAF_MARK, NUMERIC, Trees
 
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 
 class Router:
-    """The leaves of a batch of rows. With `samples`, each row has only the trees that left it out."""
+    """The leaves of a batch of rows. With `samples`, only in the trees that left each row out."""
 
     def __init__(
         self, trees: Trees, matrix: Floats, n_jobs: int | None, samples: Samples | None = None
@@ -59,7 +59,7 @@ class Router:
         return Parallel(self.n_jobs, require="sharedmem")(delayed(run)(start) for start in starts)
 
     def average(self, values: Floats, n_trees: Ints | None = None) -> Floats:
-        """Average a value of the leaves over the first trees, for each of the ascending `n_trees`."""
+        """Average a value of the leaves over the first trees, for each ascending `n_trees`."""
         stops = np.array([self.trees.n_trees]) if n_trees is None else n_trees
         means = np.empty((len(stops), self.n_rows))
 
@@ -85,7 +85,7 @@ class Router:
 
 
 @inner_kernel
-def goes_right(node: Array, value: float, level_sets: Ints) -> bool:
+def goes_right(node: Record, value: float, level_sets: Ints) -> bool:
     """Apply a split to one value."""
     if node.levels == NUMERIC:
         return (value > node.threshold) | ((value != value) & (not node.missing_left))
@@ -114,10 +114,11 @@ def _route(trees: Trees, matrix: Floats, wanted: Ints, room: Ints, leaves: Ints)
             moving[np.uint64(n_moving)], places[row] = row, 0
             n_moving += (wanted[tree, row >> 3] >> (row & 7)) & 1
         while n_moving:
+            for i in range(n_moving):  # right once the node is a leaf; alone, to fetch nodes fast
+                found[moving[i]] = first_leaf + nodes[places[i]].child
             n_left = 0
             for i in range(n_moving):
                 row, node = moving[i], nodes[places[i]]
-                found[row] = first_leaf + node.child  # right once the node is a leaf
                 value = matrix[row, np.uint32(max(node.feature, 0))]
                 moving[np.uint64(n_left)] = row
                 places[np.uint64(n_left)] = node.child + goes_right(node, value, level_sets)

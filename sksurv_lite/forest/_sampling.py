@@ -11,7 +11,7 @@ import numpy as np
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Bools, Floats, Ints
-from sksurv_lite.forest._compile import entry_kernel, inner_kernel
+from sksurv_lite.forest._compile import entry_kernel, inner_kernel, int64
 
 # The separate uses of a tree's seed.
 BOOTSTRAP, GROWTH, COINS, PERMUTATION, DONORS = range(5)
@@ -23,7 +23,7 @@ def subkey(key: int, index: int) -> int:
     bits = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+    return int64(bits ^ (bits >> np.uint64(31)))
 
 
 @inner_kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._binning import Bins
-from sksurv_lite.forest._compile import inner_kernel
+from sksurv_lite.forest._compile import inner_kernel, int64
 from sksurv_lite.forest._criteria import (
     CONSERVE,
     LOGRANK,
@@ -21,6 +21,7 @@ from sksurv_lite.forest._criteria import (
 )
 from sksurv_lite.forest._histogram import (
     FEW_LEVELS,
+    LeafLimits,
     Lineup,
     allowed_cuts,
     assign_positions,
@@ -42,8 +43,7 @@ class Rules(NamedTuple):
 
     criterion: int
     max_features: int
-    min_rows: int
-    min_times: int
+    least: LeafLimits
     max_depth: int
     exact: bool
     impute: bool
@@ -79,7 +79,7 @@ def find_split(
     codes: Array, bins: Bins, node: Node, rules: Rules, key: int, search: Search
 ) -> Split:
     """Try `max_features` features, and more while none can split. A gain of 0 means none can."""
-    features, none = search.features, np.int64(0)
+    features, none = search.features, int64(0)
     best = Split(0.0, none, none, none, none, none, none)
     for attempt in range(len(features)):
         if attempt >= rules.max_features and best.gain > 0:
@@ -137,7 +137,7 @@ def _cut_feature(
     if is_categorical:
         for code in occupied:
             rate = bins[code].excess / (bins[code].size + ROUND_OFF)
-            keys[code] = uniform(subkey(key, _LEVELS), np.int64(code)) if is_random else rate
+            keys[code] = uniform(subkey(key, _LEVELS), int64(code)) if is_random else rate
         sort_by_key(occupied, keys)
         if count > FEW_LEVELS and not is_random:
             credit = share_beyond_chance(node, occupied, bins)
@@ -148,7 +148,7 @@ def _cut_feature(
     for start in range(first_start, last_start - 1, -1):
         lineup = Lineup(codes, bins, order[start : start + count], position)
         assign_positions(lineup.order, position)
-        first, stop = allowed_cuts(node, lineup, rules.min_rows, rules.min_times)
+        first, stop = allowed_cuts(node, lineup, rules.least)
         if first >= stop or credit == 0:
             continue
         if rules.criterion == CONSERVE:
@@ -180,8 +180,8 @@ def _draw_missing(records: Array, codes: Ints, missing: int, key: int, running: 
     running = running[: len(codes)]
     for i in range(len(codes)):
         if codes[i] == missing:  # keyed by the row, so that its two records agree
-            codes[i] = codes[first_above(running, total * uniform(key, np.int64(records[i].row)))]
-    return np.int64(codes[first_above(running, total * uniform(key, np.int64(-1)))])
+            codes[i] = codes[first_above(running, total * uniform(key, int64(records[i].row)))]
+    return int64(codes[first_above(running, total * uniform(key, int64(-1)))])
 
 
 @inner_kernel

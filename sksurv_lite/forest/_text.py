@@ -4,7 +4,8 @@ import numpy as np
 
 from sksurv_lite._core.checks import listing
 from sksurv_lite._core.features import Schema
-from sksurv_lite._core.typing import Array, Ints
+from sksurv_lite._core.typing import Array
+from sksurv_lite.forest._compile import Record
 from sksurv_lite.forest._trees import LEAF_MARK, Tree
 
 
@@ -32,7 +33,7 @@ def describe_tree(tree: Tree, schema: Schema, max_depth: int | None) -> str:
     return "\n".join(lines)
 
 
-def _conditions(node: Array, level_sets: Ints, schema: Schema) -> tuple[str, str]:
+def _conditions(node: Record, level_sets: Array, schema: Schema) -> tuple[str, str]:
     feature = int(node["feature"])
     name, levels = schema.names[feature], schema.levels[feature]
     if levels is not None:

@@ -45,7 +45,7 @@ class SurvivalTree(TreeModel):
         criterion: str = "logrank",
         max_depth: int | None = None,
         min_samples_leaf: int | float | str = "auto",
-        min_events_leaf: int = 1,
+        min_events_leaf: int | str = "auto",
         max_features: int | float | str | None = None,
         max_bins: int | None = 255,
         missing: str = "split",
