@@ -251,7 +251,7 @@ def test_more_terms_than_rows(model):
 def test_a_scale_that_cannot_be_estimated(model):
     exact = np.exp(X["usage"]) if model in LOG_TIME else X["usage"] + 10
     for time in (np.full(len(Y), 5.0), exact):
-        with pytest.raises(ValueError, match="scale .* cannot be estimated"):
+        with pytest.raises(ValueError, match=r"scale .* cannot be estimated"):
             fit(model, X, make_target(time=time, event=np.ones(len(Y))))
 
 
@@ -266,7 +266,7 @@ def test_a_result_too_large_for_memory(model):
 
 @each([CoxPH(), FORESTS[0]])
 def test_sparse_input_too_large_to_make_dense(model):
-    with pytest.raises(ValueError, match="Sparse X.*above the limit"):
+    with pytest.raises(ValueError, match=r"Sparse X.*above the limit"):
         fit(model, sparse.csr_array((len(Y), 10_000_000)), Y)
 
 

@@ -1,5 +1,7 @@
 """The prediction methods agree with each other, and with slow arithmetic on the plain curve."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,7 +84,7 @@ def test_smooth_curves_against_calculus(model, given):
         pieces = np.minimum([0, 1, 10, 100, 1000, 1e4], horizon)
         area = sum(
             quad(lambda t: curve("survival", t), *piece, epsrel=1e-10)[0]
-            for piece in zip(pieces[:-1], pieces[1:], strict=True)
+            for piece in pairwise(pieces)
         )
         assert fitted.predict_mean_time(row, horizon, given=given)[0] == pytest.approx(
             area, rel=1e-7

@@ -107,9 +107,15 @@ class _WorkingSet:
             return False
         params = self._all_params(self.current.params)
         keep: Bools = (params[: self.n_terms] != 0) | (wanted & ~outside)
-        # The set at most doubles, so that a cold start does not admit every term at once.
-        candidates = np.flatnonzero(outside)
-        keep[candidates[np.argsort(-self.pull[candidates])[: _FEW_TERMS + keep.sum()]]] = True
+        # A new set needs a new curvature, which is dear with many rows: then let in the next terms
+        # too. But the set at most doubles, so that a cold start does not admit every term at once.
+        size = int(keep.sum())
+        at_least = (size + _FEW_TERMS) // 2 if len(self.design) > self.n_terms else 0
+        room = np.clip(outside.sum(), at_least, size + _FEW_TERMS)
+        candidates = np.flatnonzero(~keep & (self.pull > 0))
+        if len(candidates) > room:
+            candidates = candidates[np.argpartition(-self.pull[candidates], room)[:room]]
+        keep[candidates] = True
         self.terms, self.curvature = np.flatnonzero(keep), None
         params = np.concatenate([params[self.terms], params[self.n_terms :]])
         self.current = Iterate(self.current.likelihood, self.design.take(self.terms, 1), params)
@@ -156,7 +162,7 @@ def _solve_quadratic(
     params, slope, (lasso, ridge) = start.copy(), gradient.copy(), penalty
     first = _descend(curvature, slope, params, lasso, ridge, 1, 0.0)
     for _ in range(100):
-        if _descend(curvature, slope, params, lasso, ridge, 30, 1e-8 * first) <= 1e-8 * first:
+        if _descend(curvature, slope, params, lasso, ridge, 10, 1e-6 * first) <= 1e-6 * first:
             break
         active = np.flatnonzero(params)
         rows, values = curvature[active], params[active]

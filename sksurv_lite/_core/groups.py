@@ -1,6 +1,6 @@
 """Groups of rows formed by columns of X: the `by` of a curve and the `strata` of a Cox model."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,9 @@ class Grouping(NamedTuple):
     @property
     def labels(self) -> pd.DataFrame:
         """The levels that make up each group, one row a group."""
-        columns = zip(self.schema.names, self.schema.levels, self.combinations.T, strict=True)
-        return pd.DataFrame(
-            {name: np.take(levels, c) for name, levels, c in columns}
-        ).infer_objects()  # type: ignore[arg-type]
+        levels: list[Any] = self.schema.levels
+        columns = zip(self.schema.names, levels, self.combinations.T, strict=True)
+        return pd.DataFrame({name: own[codes] for name, own, codes in columns}).infer_objects()
 
     def assign(self, table: Table) -> Ints:
         """Return each row's group, or the number of groups for one unseen in training."""

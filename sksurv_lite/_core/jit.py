@@ -13,7 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on its first call, and cache the result where a folder is writable."""
-    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    jit: Any = partial(
+        numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     try:
         return jit(cache=True)(function)
     except RuntimeError:  # Numba's answer to a read-only install with no cache folder

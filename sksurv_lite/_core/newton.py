@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from sksurv_lite._core.design import Design
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.typing import Bools, Floats, Ints
 
 # A Newton step is about the remaining error, here in standardised coefficients.
@@ -174,16 +175,21 @@ def maximise(likelihood: Likelihood, design: Design, ridge: Floats, max_iter: in
 
 def updated(information: Floats, before: Iterate, after: Iterate) -> Floats | None:
     """Correct the information along the last step (BFGS), unless it has changed too much."""
+    corrected = np.empty(information.shape)
     step, change = after.params - before.params, before.gradient - after.gradient
-    predicted = information @ step
-    expected, seen = step @ predicted, step @ change
-    if not 0 < expected / 2 < seen < 2 * expected:
-        return None
-    return (
-        information
-        + change[:, None] * (change / seen)
-        - predicted[:, None] * (predicted / expected)
-    )
+    return corrected if _bfgs(information @ step, step, change, information, corrected) else None
+
+
+@kernel
+def _bfgs(predicted: Floats, step: Floats, change: Floats, old: Floats, new: Floats) -> bool:
+    expected, seen = 0.0, 0.0
+    for j in range(len(step)):
+        expected, seen = expected + step[j] * predicted[j], seen + step[j] * change[j]
+    for j in range(len(step)):
+        gained, lost = change[j] / seen, predicted[j] / expected
+        for k in range(len(step)):
+            new[j, k] = old[j, k] + gained * change[k] - lost * predicted[k]
+    return 0 < expected / 2 < seen < 2 * expected
 
 
 def independent(gram: Floats) -> Bools:

@@ -26,7 +26,7 @@ class Slots(NamedTuple):
 
     def ending(self, weight: Array) -> Floats:
         """Sum `weight` over the rows that end in each slot."""
-        return np.bincount(self.last, weight, len(self.times))  # type: ignore[return-value]
+        return np.bincount(self.last, weight, len(self.times))
 
     def at_risk(self, weight: Array) -> Floats:
         """Sum `weight` over the rows at risk in each slot."""

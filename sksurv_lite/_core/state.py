@@ -53,11 +53,11 @@ class VersionedEstimator(BaseEstimator):
                 f"This {type(self).__name__} was saved in format version {version}, but this "
                 f"sksurv_lite reads up to version {FORMAT_VERSION}. Upgrade sksurv_lite to load it."
             )
-        vars(self).update({name: _rebuild(value) for name, value in state.items()})
+        self.__dict__.update({name: _rebuild(value) for name, value in state.items()})
 
 
 def _flatten(value: Any) -> Any:
-    if _RECORDS.get(type(value).__name__) is type(value):
+    if type(value) in _RECORDS.values():
         fields = {name: _flatten(field) for name, field in value._asdict().items()}
         return {"_record": type(value).__name__, **fields}
     return [_flatten(item) for item in value] if type(value) is list else value

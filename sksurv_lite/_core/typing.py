@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
+# These two say what an array holds to the reader only: NumPy's stubs misjudge too many results.
+Floats: TypeAlias = NDArray[Any]
+Ints: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[np.bool_]

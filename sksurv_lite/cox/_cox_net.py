@@ -67,7 +67,7 @@ class CoxNetCV(CoxModel):
         ties: str = "efron",
         standardize: bool = True,
         strata: Any = None,
-        tol: float = 1e-8,
+        tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
         self.l1_ratio = l1_ratio
@@ -136,7 +136,7 @@ class CoxNetCV(CoxModel):
         """Return each fold's training rows, as positions among the rows that count."""
         if isinstance(self.cv, Integral):  # split without the zero weights, as if they were absent
             check_number("cv", self.cv, 2, integer=True)
-            if self.cv > len(sample.matrix):
+            if int(self.cv) > len(sample.matrix):
                 raise ValueError(f"cv={self.cv} is more than the {len(sample.matrix)} sample(s).")
             splitter = EventStratifiedKFold(int(self.cv), shuffle=True, random_state=0)
             if groups is not None and used is not None:

@@ -32,7 +32,7 @@ class CoxPH(CoxModel):
     robust : bool, optional
         Whether to use the sandwich variance. The default does so with `cluster`, with fractional
         weights, or when a subject has several events.
-    tol : float, default=1e-8
+    tol : float, default=1e-7
         With a lasso penalty, the change in the linear predictor at which the fit stops.
     max_iter : int, default=100
         The most Newton steps.
@@ -71,7 +71,7 @@ class CoxPH(CoxModel):
         standardize: bool = True,
         strata: Any = None,
         robust: bool | None = None,
-        tol: float = 1e-8,
+        tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
         self.ties = ties

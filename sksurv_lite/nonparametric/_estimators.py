@@ -54,7 +54,7 @@ class _CurveByGroup(SurvivalEstimator):
         if X is None and self.by is None:
             outcome, _ = without_zero_weights(check_target(y, sample_weight))
             for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         else:
             table, outcome = self._read_rows(X, y, sample_weight)
             outcome, used = without_zero_weights(outcome)

@@ -128,7 +128,7 @@ def _jackknife_covariance(
     def influence(effect: Floats) -> tuple[Floats, Floats]:
         expected = cumsum_within(effect * jumps, slots.bounds, False)
         before_entry = (expected - effect * jumps)[first]
-        at_end = outcome.event * effect[slots.last] - expected[slots.last]
+        at_end: Floats = outcome.event * effect[slots.last] - expected[slots.last]
         return after_each_change(before_entry, at_end), expected
 
     weight = after_each_change(np.ones(n_rows), -np.ones(n_rows))

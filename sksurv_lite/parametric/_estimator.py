@@ -61,7 +61,7 @@ class ParametricSurvival(Regression):
         l1_ratio: float = 0.0,
         standardize: bool = True,
         robust: bool | None = None,
-        tol: float = 1e-8,
+        tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
         self.distribution = distribution

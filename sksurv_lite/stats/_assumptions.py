@@ -67,7 +67,7 @@ class AssumptionReport:
         if not self.advice:
             return f"No column breaks proportional hazards at p < {self.p_threshold:g}."
         return (
-            f"Proportional hazards fails at p < {self.p_threshold:g} for: {', '.join(self.advice)}. "
+            f"Proportional hazards fails at p < {self.p_threshold:g} for {', '.join(self.advice)}. "
             "Each coefficient is then an average over time. Large data flags small changes too, "
             "so look at .plot() for their size."
         )
@@ -105,7 +105,7 @@ def check_assumptions(
     def plot(**options: Any) -> Any:
         from sksurv_lite.plot import SchoenfeldDisplay  # matplotlib is optional
 
-        defaults = {"columns": list(advice) or None, "transform": transform}
+        defaults: dict[str, Any] = {"columns": list(advice) or None, "transform": transform}
         return SchoenfeldDisplay.from_estimator(
             model, X, y, sample_weight=sample_weight, **defaults | options
         )
