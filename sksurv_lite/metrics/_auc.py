@@ -17,6 +17,8 @@ from sksurv_lite.metrics._inputs import (
 from sksurv_lite.metrics._sorting import is_ascending, sort_with_order
 from sksurv_lite.metrics._status import Status, status_at
 
+_PROBE_STEP = 64
+
 
 def cumulative_dynamic_auc(
     y_true: Any, risk: Any, times: Any, *, y_train: Any = None, sample_weight: Any = None
@@ -69,14 +71,17 @@ def areas_under_roc(
 
 def _areas(risk: Floats, status: Status) -> Floats:
     areas = np.empty(len(status.threshold))
-    order = None
+    position, order = status.position.astype(np.int32), None  # narrow, to stay in cache
+    is_weighted = status.weight.min() < status.weight.max()
     for k, threshold in enumerate(status.threshold):
         if k < risk.shape[1]:
             column = np.ascontiguousarray(risk[:, k])
             # Under proportional hazards, one sort serves every time.
-            if order is None or not is_ascending(ordered := column[order]):
+            may_serve = order is not None and is_ascending(column[order[::_PROBE_STEP]])
+            if not (may_serve and is_ascending(ordered := column[order])):
                 order, ordered = sort_with_order(column)
-                rows = status.position[order], status.weight[order], status.event_weight[order]
+                weight = status.weight[order] if is_weighted else status.weight
+                rows = position[order], weight, status.event_weight[order]
         areas[k] = _area(ordered, *rows, threshold)
     return areas
 

@@ -1,5 +1,7 @@
 """Count the pairs that are ordered both by risk and by time, in O(n log n)."""
 
+from functools import partial
+
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
@@ -7,6 +9,10 @@ from sksurv_lite._core.risk_sets import count_before, index_times
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.metrics._sorting import sort_with_order
+
+_BITS = 4
+_FAN = 1 << _BITS
+_inlined = partial(kernel, forceinline=True)
 
 
 class Pairs:
@@ -65,36 +71,45 @@ def _weight_beyond(risk: Floats, reach: Ints, weight: Floats, asked: Ints, size:
     The rows are sorted by `risk`, either way, and no reach is above `size`. The result has three
     rows: the sums over the j that come before i in risk, over those that tie with it, and over all.
     """
+    # A tree with _FAN children a node, stored level after level from the leaves. Each node holds
+    # the weight of its later siblings. Unlike a Fenwick tree it needs no unpredictable branch.
+    starts = np.zeros(64 // _BITS + 1, np.uint64)
+    depth = 0
+    while size >> (_BITS * depth):
+        starts[depth + 1] = starts[depth] + _FAN * ((size >> (_BITS * (depth + 1))) + 1)
+        depth += 1
+    tree, starts = np.zeros(starts[depth]), starts[:depth]
     sums = np.zeros((3, len(risk)))
-    tree = np.zeros(size + 1)  # a Fenwick tree of suffix sums
     start = 0
     while start < len(risk):
         stop = start + 1
         while stop < len(risk) and risk[stop] == risk[start]:
             stop += 1
         for row in range(start, stop):
-            sums[0, row] = _sum_above(tree, asked[row])
+            sums[0, row] = _sum_above(tree, starts, asked[row])
         for row in range(start, stop):
-            node = reach[row]
-            while node > 0:
-                tree[node] += weight[row]
-                node &= node - 1
+            _add(tree, starts, reach[row], weight[row])
         if stop - start > 1:
             for row in range(start, stop):
-                sums[1, row] = _sum_above(tree, asked[row]) - sums[0, row]
+                sums[1, row] = _sum_above(tree, starts, asked[row]) - sums[0, row]
         start = stop
-    for node in range(size, 0, -1):  # turn the tree into the plain sums that it stands for
-        if node + (node & -node) <= size:
-            tree[node] += tree[node + (node & -node)]
     for row in range(len(risk)):
-        sums[2, row] = tree[asked[row] + 1] if asked[row] < size else 0.0
+        sums[2, row] = _sum_above(tree, starts, asked[row])
     return sums
 
 
-@kernel
-def _sum_above(tree: Floats, position: int) -> float:
-    total, node = 0.0, position + 1
-    while node < len(tree):
-        total += tree[node]
-        node += node & -node
+@_inlined
+def _add(tree: Floats, starts: Ints, position: int, weight: float) -> None:
+    for level in range(len(starts)):
+        node = position >> (_BITS * level)
+        first = starts[level] + np.uint64(node & -_FAN)  # unsigned, so that the loop is vectorised
+        for sibling in range(_FAN):
+            tree[first + np.uint64(sibling)] += weight if sibling < node & (_FAN - 1) else 0.0
+
+
+@_inlined
+def _sum_above(tree: Floats, starts: Ints, position: int) -> float:
+    total = 0.0
+    for level in range(len(starts)):
+        total += tree[starts[level] + np.uint64(position >> (_BITS * level))]
     return total

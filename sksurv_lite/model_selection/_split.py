@@ -93,8 +93,11 @@ class EventStratifiedKFold(BaseCrossValidator):
             )
         # Large units go first, so that the small ones can even out the folds.
         for key in (end, rows.max() - rows, events.max() - events):
-            order = order[group_rows(key[order], key.max() + 1)[0]]
-        return _deal(order, events, rows, first_choice, self.n_splits)[units]
+            if key.any():
+                order = order[group_rows(key[order], key.max() + 1)[0]]
+        folds = np.empty(len(rows), np.int32)
+        folds[order] = _deal(events[order], rows[order], first_choice, self.n_splits)
+        return folds[units]
 
     def _check_enough(self, n_units: int, n_with_events: int) -> None:
         if n_units < self.n_splits:
@@ -126,11 +129,11 @@ def _units(outcome: Outcome, groups: Any) -> Ints:
 
 
 @kernel
-def _deal(order: Ints, events: Ints, rows: Ints, first_choice: Ints, n_folds: int) -> Ints:
-    """Give each unit to the fold with the fewest events, if it has any, then the fewest rows."""
-    folds = np.empty(len(order), np.intp)
+def _deal(events: Ints, rows: Ints, first_choice: Ints, n_folds: int) -> Ints:
+    """Give each unit in turn to the fold with the fewest events, if it has any, then rows."""
+    folds = np.empty(len(rows), np.int32)
     fold_events, fold_rows = np.zeros(n_folds, np.intp), np.zeros(n_folds, np.intp)
-    for unit in order:
+    for unit in range(len(rows)):
         by_events = events[unit] > 0
         best = fold = first_choice[unit]
         for _ in range(n_folds - 1):
