@@ -37,6 +37,6 @@ def survival_band(
 
 def label_variance(table: pd.DataFrame, variance: str) -> pd.DataFrame:
     """Name the kind of variance, both where it is printed and where programs can read it."""
-    table.columns.name = f"{variance} se"
+    table.columns.name = f"({variance} se)"
     table.attrs["variance"] = variance
     return table

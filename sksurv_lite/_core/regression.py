@@ -168,7 +168,8 @@ class Regression(SurvivalEstimator):
             warn(
                 f"The coefficients of {listing(names[diverging], 20)} grow without bound, as "
                 "when a level has no events or a column separates early events from the rest. "
-                "Predictions are finite, but do not report these terms. Set alpha above 0.",
+                "Predictions are finite, but do not report these terms. Set alpha above 0, or "
+                "drop the column if it was derived from the outcome.",
                 ConvergenceWarning,
             )
         elif not solution.converged:

@@ -7,7 +7,7 @@ Each class draws with `from_estimator(model, ..., ax=None)`, and keeps what it d
 try:
     import matplotlib  # noqa: F401
 except ImportError as error:
-    raise ImportError("Plots need matplotlib: pip install 'sksurv_lite[plot]'.") from error
+    raise ImportError("Plots need matplotlib: pip install matplotlib") from error
 
 from sksurv_lite.plot._canvas import Curve
 from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay

@@ -29,6 +29,8 @@ class AssumptionReport:
         What to do about each column that breaks the assumption, worst first.
     p_threshold : float
         The p-value below which a column was flagged.
+    split_time : float
+        A time at which to try splitting: the median of the event times.
     plot : callable
         Draws the scaled Schoenfeld residuals of the flagged columns, or of all if none is. It
         takes the options of `sksurv_lite.plot.SchoenfeldDisplay.from_estimator`.
@@ -37,6 +39,7 @@ class AssumptionReport:
     table: pd.DataFrame
     advice: dict[str, str]
     p_threshold: float
+    split_time: float
     plot: Callable[..., Any]
 
     @property
@@ -50,7 +53,8 @@ class AssumptionReport:
             for name, text in self.advice.items()
         ]
         table = self.table.to_string(float_format="{:.3g}".format)
-        return "\n\n".join([textwrap.fill(self._verdict(), 88), table, *advice])
+        verdict, closing = (textwrap.fill(text, 88) for text in (self._verdict(), self._closing()))
+        return "\n\n".join([verdict, table, "\n".join(advice), closing]).rstrip()
 
     def _repr_html_(self) -> str:
         items = "".join(
@@ -60,7 +64,8 @@ class AssumptionReport:
         # The classes keep a notebook from reading dollar signs in names as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{escape(self._verdict())}</p>{table}<ul>{items}</ul></div>"
+            f"<p>{escape(self._verdict())}</p>{table}<ul>{items}</ul>"
+            f"<p>{escape(self._closing())}</p></div>"
         )
 
     def _verdict(self) -> str:
@@ -70,6 +75,15 @@ class AssumptionReport:
             f"Proportional hazards fails at p < {self.p_threshold:g} for {', '.join(self.advice)}. "
             "Each coefficient is then an average over time. Large data flags small changes too, "
             "so look at .plot() for their size."
+        )
+
+    def _closing(self) -> str:
+        if not self.advice:
+            return ""
+        return (
+            f"To split time, try X, y = split_at_times(X, y, [{self.split_time:g}]), and add the "
+            f"column's product with y['entry'] >= {self.split_time:g}. It then has an early and a "
+            "late hazard ratio, where a stratified column has none."
         )
 
 
@@ -110,18 +124,13 @@ def check_assumptions(
             model, X, y, sample_weight=sample_weight, **defaults | options
         )
 
-    return AssumptionReport(table, advice, p_threshold, plot)
+    split_time = float(np.median(fit.outcome.time[fit.outcome.event]))
+    return AssumptionReport(table, advice, p_threshold, split_time, plot)
 
 
 def _advise(fit: TrainingFit, column: int) -> str:
     name = fit.model._schema.names[column]
     is_categorical = fit.model._schema.levels[column] is not None
     if is_categorical or len(pd.unique(fit.matrix[:, column])) <= _FEW_VALUES:
-        first = f"stratify by it, with CoxPH(strata={name!r}), if you do not need its hazard ratio"
-    else:
-        first = "bin it, with pandas.qcut, and stratify by the bins"
-    middle = np.median(fit.outcome.time[fit.outcome.event])
-    return (
-        f"{first}. Or split time, with X, y = split_at_times(X, y, [{middle:g}]), and add its "
-        f"product with y['entry'] >= {middle:g}, for one effect before that time and one after."
-    )
+        return f"stratify by it, with CoxPH(strata={name!r}), or split time."
+    return "bin it, with pandas.qcut, and stratify by the bins, or split time."

@@ -47,4 +47,4 @@ def test_matplotlib_is_needed_only_for_plots():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "imported\n"
-    assert "sksurv_lite[plot]" in result.stderr
+    assert "pip install matplotlib" in result.stderr
