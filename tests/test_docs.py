@@ -5,6 +5,8 @@ import importlib
 import os
 import pkgutil
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -53,6 +55,15 @@ def test_links_lead_somewhere(page):
 )
 def test_docstring_examples(example):
     assert doctest.DocTestRunner().run(example).failed == 0
+
+
+def test_the_reference_builds_with_every_public_name(tmp_path):
+    command = [sys.executable, "-m", "sphinx", "-qW", "-b", "text", ROOT / "docs/reference"]
+    subprocess.run([*command, tmp_path], check=True)
+    reference, index = (tmp_path / "index.txt").read_text(), (ROOT / "docs/api.md").read_text()
+    names = {name for module in [sksurv_lite, *MODULES] for name in getattr(module, "__all__", [])}
+    assert {name for name in names if f".{name}(" not in reference or name not in index} == set()
+    assert "predict_mean_time(" in reference  # inherited methods too
 
 
 def test_demo_reports_every_model(capsys):

@@ -21,8 +21,8 @@ class CoxPH(CoxModel):
     ties : {"efron", "breslow"}, default="efron"
         The rule for tied event times, in the likelihood and in the baseline hazard.
     alpha : float, default=0.0
-        The strength of the penalty. The fit minimises -loglik / sum(weights) +
-        alpha * (l1_ratio * |coef|_1 + (1 - l1_ratio) / 2 * |coef|_2^2).
+        The strength of the penalty. The fit minimises `-loglik / sum(weights) +
+        alpha * (l1_ratio * sum(abs(coef)) + (1 - l1_ratio) / 2 * sum(coef**2))`.
     l1_ratio : float, default=0.0
         0 is ridge and 1 is the lasso.
     standardize : bool, default=True
