@@ -1,0 +1,35 @@
+"""What a new process pays: the import, and the first fit with a cold and a warm compile cache."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from benchmarks.process import ONE_THREAD, ROOT
+
+_BASE = "import time, pandas, sklearn.base"
+_DATA = "import sksurv_lite as sl; from sksurv_lite.datasets import load_gbsg2; data = load_gbsg2()"
+_COX, _FOREST = "sl.CoxPH().fit(*data)", "sl.RandomSurvivalForest(n_estimators=10).fit(*data)"
+# The set-up, what is timed, the name of its compile cache, and the most seconds that it should take
+STEPS = {
+    "Import, beyond scikit-learn and pandas (s)": ("pass", "import sksurv_lite", "import", 0.5),
+    "First Cox fit ever (s)": (_DATA, _COX, "cox", 6),
+    "First Cox fit of a later process (s)": (_DATA, _COX, "cox", 1),
+    "First forest fit ever (s)": (_DATA, _FOREST, "forest", 20),
+    "First forest fit of a later process (s)": (_DATA, _FOREST, "forest", 1),
+}
+KEYS = tuple(STEPS)
+
+
+def run(results: dict) -> Iterator[str]:
+    """Fill in `results`, and yield each new key. The steps share caches, so all run or none."""
+    if all(key in results for key in KEYS):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for key, (setup, timed, cache, _) in STEPS.items():
+            code = f"{_BASE}; {setup}; t = time.monotonic(); {timed}; print(time.monotonic() - t)"
+            env = os.environ | ONE_THREAD | {"NUMBA_CACHE_DIR": f"{folder}/{cache}"}
+            printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env)
+            results[key] = {"status": "ok", "seconds": float(printed)}
+            yield key
