@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -61,9 +60,8 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         """Select rows by position."""
-        if self.labels is None:
-            return Table(self.data[rows])
-        return Table(nw.from_native(self.data, eager_only=True)[rows].to_native())
+        is_pandas = isinstance(self.data, pd.DataFrame)
+        return Table(self.data.take(rows) if is_pandas else self.data[rows])
 
     def as_plain_numbers(self) -> Floats | None:
         """Return the whole table at once, if no column needs care of its own."""
@@ -213,7 +211,8 @@ def _is_numeric(column: Any, name: str) -> bool:
 def _origin(column: Any) -> int:
     if column.dtype.kind not in "iu" or pd.isna(column).all():
         return 0
-    low, high = int(column.min()), int(column.max())
+    present = np.asarray(column[~pd.isna(column)])
+    low, high = int(present.min()), int(present.max())
     return low if min(abs(low), abs(high)) >= _HUGE_INTEGER and low * high > 0 else 0
 
 

@@ -37,7 +37,7 @@ def test_curves_and_bands(r):
 def test_residuals_and_proportional_hazards(r):
     model, X, y = fit_case(r["case"])
     for kind, expected in r.get("residuals", {}).items():
-        assert_close(model.residuals(X, y, kind)[:30], expected, atol=1e-9)
+        assert_close(np.asarray(model.residuals(X, y, kind))[:30], expected, atol=1e-9)
     for transform, expected in r["zph"].items():
         assert_close(ph_test(model, X, y, transform), expected)
 
