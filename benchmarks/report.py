@@ -156,7 +156,7 @@ def summary(table: pd.DataFrame, results: dict) -> str:
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     figures = {"ratio": table["ratio"].map(_figure), "rows": table["rows"].map("{:,}".format)}
-    return table.assign(**figures).fillna("")
+    return table.assign(**figures).astype(object).fillna("")
 
 
 def _figure(value: float) -> str:

@@ -105,7 +105,8 @@ jobs <- switch(package,
     "weibull median" = job(predict(model, numbers, type = "quantile", p = 0.5)),
     "weibull median interval" = job(predict(model, numbers, type = "quantile", p = 0.5, se.fit = TRUE)$se.fit),
     "concordance" = job(pairs(std.err = FALSE)$concordance),
-    "concordance with entry and weights" = job(pairs(Surv(entry, time, event), weights = weight, std.err = FALSE)$concordance),
+    # With entry times, std.err = FALSE crashes survival 3.8.
+    "concordance with entry and weights" = job(pairs(Surv(entry, time, event), weights = weight)$concordance),
     "concordance with error" = job(sqrt(pairs()$var)),
     "concordance ipcw" = job(pairs(timewt = "n/G2", ymax = max(times), std.err = FALSE)$concordance)
   ),
