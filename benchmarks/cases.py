@@ -160,7 +160,7 @@ def _cox() -> list[list[Case]]:
         cases("cox median", **curve),
         cases("cox mean", **curve),
         cases("cox confidence band", **fitted),
-        cases("lasso fit", **path | {"judge": None, "tolerance": 0.01}),
+        cases("lasso fit", distinct=0, tolerance=0.01, unlike=("survival",)),
         cases("lasso path", **path),
         cases("lasso path", LARGE, **path, targets=both_paths),
         cases("lasso path", 500, columns=20_000, **path, targets=both_paths),

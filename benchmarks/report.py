@@ -18,6 +18,8 @@ _COLUMNS = (
 
 def disagreement(case: Case, ours: list[float], theirs: list[float]) -> str | None:
     """Say how two answers differ, if they differ by more than the case allows."""
+    if case.judge and theirs:  # a peer may end its lasso path early
+        ours = ours[: len(theirs)]
     if len(ours) != len(theirs):
         return f"{len(theirs)} values for {len(ours)}"
     gaps = np.subtract(theirs, ours)
