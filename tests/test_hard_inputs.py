@@ -156,9 +156,12 @@ def test_an_unseen_level_counts_as_the_training_average(model):
     assert fitted.predict(row.assign(plan="gold"))[0] == pytest.approx(average)
 
 
-def test_levels_that_differ_only_in_spelling_warn():
+@each([CoxPH(alpha=0.1), CoxPH(strata="plan"), *CURVES, *FORESTS])
+@pytest.mark.parametrize("spelling", ["Basic plan ", "basic\N{NO-BREAK SPACE}plan", "basic\tplan"])
+def test_levels_that_differ_only_in_spelling_warn(model, spelling):
+    plans = [spelling, *X["plan"].iloc[1:] + " plan"]
     with pytest.warns(UserWarning, match="'plan'.*differ only in case or spacing"):
-        CoxPH(alpha=0.1).fit(with_value("plan", 0, "Basic "), Y)
+        fit(model, X.assign(plan=plans), Y)
 
 
 @each(WITH_FEATURES)

@@ -41,7 +41,8 @@ class Terms(NamedTuple):
         design = np.empty((len(rows), len(self.column)))
         place = np.arange(len(rows))
         if 4 * len(rows) < len(matrix):
-            matrix = matrix[rows]
+            # take is the quicker, but would first copy all of a matrix that is in column order
+            matrix = matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
         else:  # writing rows out of order is several times quicker than reading them so
             place = np.full(len(matrix), -1)
             place[rows] = np.arange(len(rows))
@@ -73,7 +74,8 @@ def learn_terms(matrix: Floats, n_levels: Ints, weight: Floats, every_level: boo
     counts = np.maximum(n_levels - first, 1)
     column = np.arange(len(n_levels)).repeat(counts)
     share = weight / weight.sum()
-    shift, square = _moments_about_first_row(read_only(matrix), share)
+    # Sums about a value from the data keep the digits in which huge numbers differ.
+    shift, square = _moments(read_only(matrix), matrix[0].copy(), share)
     mean, variance = (matrix[0] + shift)[column], (square - shift**2)[column]
     level = np.full(len(column), NUMERIC)
     for j in np.flatnonzero(n_levels):
@@ -106,11 +108,16 @@ class LazyDesign:
     def __rmatmul__(self, values: Floats) -> Floats:
         in_place = np.zeros(len(self.matrix))  # X is read far faster in its own order
         in_place[self.rows] = values
-        products = (
-            in_place[block] @ self.terms.design(self.matrix, np.arange(block.start, block.stop))
-            for block in blocks(len(in_place))
-        )
-        return sum(products, np.zeros(self.shape[1]))
+        column, level, mean, inverse_sd = self.terms
+        numeric = level == NUMERIC
+        centre = np.zeros(self.matrix.shape[1])
+        centre[column[numeric]] = mean[numeric]
+        sums = _moments(read_only(self.matrix), centre, in_place)[0, column]
+        for j in np.unique(column[~numeric]):
+            own = column == j
+            by_level = np.bincount(self.matrix[:, j].astype(np.intp), in_place)
+            sums[own] = by_level[level[own]] - mean[own] * by_level.sum()
+        return sums * inverse_sd
 
 
 Design = Floats | LazyDesign
@@ -163,12 +170,11 @@ def _standardise(
 
 
 @kernel
-def _moments_about_first_row(matrix: Floats, share: Floats) -> Floats:
-    """Sums about a value from the data keep the digits in which huge numbers differ."""
+def _moments(matrix: Floats, centre: Floats, share: Floats) -> Floats:
     moments = np.zeros((2, matrix.shape[1]))
     for i in range(matrix.shape[0]):
         for j in range(matrix.shape[1]):
-            distance = matrix[i, j] - matrix[0, j]
+            distance = matrix[i, j] - centre[j]
             moments[0, j] += share[i] * distance
             moments[1, j] += share[i] * distance * distance
     return moments

@@ -170,6 +170,7 @@ def learn_features(
         else:
             schema.levels[j], matrix[:, j] = levels, _ = learn_levels(column, used)
             _check_text(column, name, levels, matrix[:, j] if used is None else matrix[used, j])
+            check_spelling(name, levels)
     return schema, matrix
 
 
@@ -255,9 +256,13 @@ def _check_text(column: Any, name: str, levels: Array, codes: Floats) -> None:
             f"Column {name!r} of X has {len(levels)} distinct values in {counts.sum()} rows, like "
             "an identifier. Drop it, or convert it to numbers or to a few categories."
         )
+
+
+def check_spelling(name: str, levels: Array) -> None:
+    """Warn of levels that were probably meant to be one."""
     spellings: dict[str, Any] = {}
-    for level in levels:
-        if (first := spellings.setdefault(str(level).strip().casefold(), level)) is not level:
+    for level in (level for level in levels if isinstance(level, str)):
+        if (first := spellings.setdefault(" ".join(level.casefold().split()), level)) != level:
             warn(
                 f"Column {name!r} has the levels {first!r} and {level!r}, which differ only in "
                 "case or spacing. They count as two levels unless you make the spelling uniform."

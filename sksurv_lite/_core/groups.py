@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import warn
-from sksurv_lite._core.features import UNSEEN, Schema, Table, learn_levels
+from sksurv_lite._core.features import UNSEEN, Schema, Table, check_spelling, learn_levels
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Bools, Ints
 
@@ -53,6 +53,8 @@ def learn_groups(table: Table, positions: list[int], used: Bools | None) -> tupl
         [levels for levels, _ in learnt],
         [0] * len(learnt),
     )
+    for name, (levels, _) in zip(schema.names, learnt, strict=True):
+        check_spelling(name, levels)
     matrix = np.column_stack([codes for _, codes in learnt])
     codes = schema.complete_rows(matrix, used).astype(np.intp)
     groups = _number_combinations(codes)
