@@ -230,7 +230,7 @@ def _evaluation() -> list[list[Case]]:
         cases("auc", LARGE, **many_times),
         cases("auc of curves", **continuous),
         cases("absolute error", **continuous),
-        cases("calibration", **continuous),
+        cases("calibration", **continuous, unlike=("survival",)),
         cases("folds", tolerance=None),
     ]
 

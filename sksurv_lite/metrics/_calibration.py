@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import check_number, check_option, warn
-from sksurv_lite._core.risk_sets import rank_values
-from sksurv_lite._core.target import Outcome, check_target, make_target
+from sksurv_lite._core.intervals import survival_band
+from sksurv_lite._core.risk_sets import count_before
+from sksurv_lite._core.target import Outcome, check_target
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.metrics._grid import quantile_positions
 from sksurv_lite.metrics._inputs import (
@@ -19,7 +20,8 @@ from sksurv_lite.metrics._inputs import (
     relative_weights,
 )
 from sksurv_lite.metrics._sorting import sort_with_order
-from sksurv_lite.nonparametric import KaplanMeier
+from sksurv_lite.nonparametric._life_table import Counts
+from sksurv_lite.nonparametric._tables import chosen_times
 
 
 def calibration_curve(
@@ -71,23 +73,22 @@ def calibration_curve(
     _refuse_intervals(truth)
 
     bins = _bins(np.ascontiguousarray(survival), truth.weight, n_bins, strategy)
-    y = make_target(time=truth.time, event=truth.event, entry=truth.entry, subject=truth.subject)
-    observed = KaplanMeier(by=0).fit(bins[:, None], y, truth.weight).summary(horizon, level)
-    if n_unknown := observed["survival"].isna().sum():
+    table = Counts(truth, bins, product_limit=True).life_table(truth.needs_robust_variance)
+    *_, log_drop, variance = chosen_times(table, horizon)
+    band = survival_band(log_drop, np.maximum(variance, 0), level, "log-log")
+    if n_unknown := np.isnan(log_drop).sum():
         warn(
             f"Follow-up ends before time {horizon[0]:g} in {n_unknown} group(s), so their observed "
             "survival is NaN. Use an earlier time or fewer bins."
         )
-    predicted = np.bincount(bins, truth.weight * survival) / np.bincount(bins, truth.weight)
-    return pd.DataFrame(
-        {
-            "predicted": predicted,
-            "observed": observed["survival"].to_numpy(),
-            "lower": observed["lower"].to_numpy(),
-            "upper": observed["upper"].to_numpy(),
-            "rows": np.bincount(bins),
-        }
-    )
+    columns = {
+        "predicted": np.bincount(bins, truth.weight * survival) / np.bincount(bins, truth.weight),
+        "observed": band["survival"],
+        "lower": band["lower"],
+        "upper": band["upper"],
+        "rows": np.bincount(bins),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _bins(survival: Floats, weight: Floats, n_bins: int, strategy: str) -> Ints:
@@ -96,7 +97,8 @@ def _bins(survival: Floats, weight: Floats, n_bins: int, strategy: str) -> Ints:
     if strategy == "quantile":
         order, ordered = sort_with_order(survival)
         edges = ordered[quantile_positions(weight[order], edges)]
-    return rank_values(np.searchsorted(edges, survival))[1]
+    bins = np.searchsorted(edges, survival)
+    return count_before(np.bincount(bins) > 0)[bins]
 
 
 def _refuse_intervals(truth: Outcome) -> None:

@@ -55,3 +55,18 @@ def auc(y, risk, t, weight, y_train=None):
     weight, alive = censoring_weights(y, weight, t, y_train), survived(y, t)
     right = (1 + np.sign(risk[~alive, None] - risk[alive])) / 2
     return np.average(right, weights=np.outer(weight[~alive], weight[alive]))
+
+
+def kaplan_meier(y, t):
+    """S(t) with its 95% log-log bounds, from Greenwood's variance."""
+    survival, variance = 1.0, 0.0
+    for s in np.unique(y["time"][y["event"] & (y["time"] <= t)]):
+        at_risk, events = np.sum(y["time"] >= s), np.sum(y["event"] & (y["time"] == s))
+        if events == at_risk:
+            return 0, np.nan, np.nan
+        survival *= 1 - events / at_risk
+        variance += events / (at_risk * (at_risk - events))
+    if t > y["time"].max():
+        return np.nan, np.nan, np.nan
+    stretch = 1 if survival == 1 else np.exp(1.959963985 * np.sqrt(variance) / -np.log(survival))
+    return survival, survival**stretch, survival ** (1 / stretch)

@@ -161,3 +161,14 @@ def test_calibration_warns_of_a_group_that_ends_early():
     with pytest.warns(UserWarning, match="ends before time 5 in 1 group"):
         curve = calibration_curve(y, [0.1, 0.2, 0.8, 0.9], 5, n_bins=2)
     assert_allclose(curve["observed"], [np.nan, 1])
+
+
+@pytest.mark.filterwarnings("ignore:Follow-up ends before")
+@pytest.mark.parametrize("time", [0, 3, 7.5, 50])
+@pytest.mark.parametrize("n_bins", [1, 7, 40])
+def test_calibration_equals_the_product_limit_and_greenwood_of_each_group(time, n_bins):
+    y, survival = slow.sample(0, 300)[0], np.random.default_rng(0).random(300) ** 3
+    groups = np.ceil(survival * n_bins)
+    expected = [slow.kaplan_meier(y[groups == group], time) for group in np.unique(groups)]
+    found = calibration_curve(y, survival, time, n_bins=n_bins, strategy="uniform")
+    assert_allclose(found[["observed", "lower", "upper"]], expected)
