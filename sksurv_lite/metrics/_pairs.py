@@ -10,8 +10,9 @@ from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.metrics._sorting import sort_with_order
 
-_BITS = 4
+_BITS = 3
 _FAN = 1 << _BITS
+_IS_EARLIER = np.tri(_FAN, k=-1).ravel()  # for each child in turn, 1 at each earlier sibling
 _inlined = partial(kernel, forceinline=True)
 
 
@@ -103,8 +104,9 @@ def _add(tree: Floats, starts: Ints, position: int, weight: float) -> None:
     for level in range(len(starts)):
         node = position >> (_BITS * level)
         first = starts[level] + np.uint64(node & -_FAN)  # unsigned, so that the loop is vectorised
+        child = np.uint64((node & (_FAN - 1)) * _FAN)
         for sibling in range(_FAN):
-            tree[first + np.uint64(sibling)] += weight if sibling < node & (_FAN - 1) else 0.0
+            tree[first + np.uint64(sibling)] += weight * _IS_EARLIER[child + np.uint64(sibling)]
 
 
 @_inlined
