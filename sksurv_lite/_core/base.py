@@ -62,7 +62,9 @@ class SurvivalEstimator(Predictions, VersionedEstimator):
         if not reset:
             self._check_fitted()
         table = Table(X)
-        if reset or not self._has_training_columns(table):
+        if reset and table.labels is None and not hasattr(self, "feature_names_in_"):
+            self.n_features_in_ = table.n_columns
+        elif reset or not self._has_training_columns(table):
             validate_data(self, table.data, reset=reset, skip_check_array=True)
         return table
 

@@ -1,5 +1,6 @@
 """One column of user data, from whichever library holds it."""
 
+from itertools import combinations
 from typing import Any
 
 import narwhals as nw
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from sksurv_lite._core.checks import listing, refuse_rows
+from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.typing import Bools, Floats, Ints
 
 
@@ -52,10 +54,16 @@ def as_codes(values: Any, name: str, n_rows: int, used: Bools | None = None) -> 
     column = as_column(values, name)
     if len(column) != n_rows:
         raise ValueError(f"{name} has {len(column)} rows but y has {n_rows}.")
-    codes, labels = pd.factorize(column if used is None else column[used], sort=True)
+    codes, labels = factorize(column if used is None else column[used])
     if (codes < 0).any():
         refuse_rows(np.asarray(pd.isna(column)), f"{name} is missing", "Give every row a label.")
     return codes, labels
+
+
+def float_frame(columns: dict[str, Floats], index: pd.Index | None = None) -> pd.DataFrame:
+    """Copy columns into a DataFrame of one block, which is far quicker to build than many."""
+    block = np.array(list(columns.values()), float)
+    return pd.DataFrame(block.T, index, pd.Index(list(columns)), copy=False)
 
 
 def sum_by(codes: Ints, rows: Floats) -> Floats:
@@ -69,8 +77,7 @@ def check_aligned(columns: dict[str, Any]) -> None:
     if len(set(lengths.values())) > 1:
         raise ValueError(f"The lengths differ: {lengths}. Give one value for each row.")
     indexes = {k: v.index for k, v in columns.items() if isinstance(v, pd.Series)}
-    first = next(iter(indexes.values()), pd.Index([]))
-    for index in indexes.values():
+    for first, index in combinations(indexes.values(), 2):
         if not index.equals(first) and index.isin(first).all():
             raise ValueError(
                 f"{listing(indexes)} have the same index in different orders, and rows are paired "

@@ -30,7 +30,7 @@ class Penalty(NamedTuple):
 
     def of(self, terms: Ints | slice, n_extra: int) -> "Penalty":
         """Select terms, and append the extra parameters, which are not penalised."""
-        return Penalty._make(np.append(part[terms], np.zeros(n_extra)) for part in self)
+        return Penalty._make(np.concatenate([part[terms], np.zeros(n_extra)]) for part in self)
 
 
 class PathPoint(NamedTuple):

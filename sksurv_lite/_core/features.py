@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
 from sksurv_lite._core.columns import as_column, as_numbers, is_frame
+from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
@@ -184,7 +185,7 @@ def learn_complete_features(
 
 def learn_levels(column: Any, used: Bools | None = None) -> tuple[Array, Floats]:
     """Return the levels among the `used` rows, in their declared or sorted order, and the codes."""
-    codes, distinct = pd.factorize(column, sort=True)
+    codes, distinct = factorize(column)
     levels = np.asarray(distinct, dtype=object)
     recode = np.arange(len(levels), dtype=np.float64)
     if used is not None:

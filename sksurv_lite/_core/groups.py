@@ -7,6 +7,7 @@ import pandas as pd
 
 from sksurv_lite._core.checks import warn
 from sksurv_lite._core.features import UNSEEN, Schema, Table, check_spelling, learn_levels
+from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Bools, Ints
 
@@ -67,5 +68,5 @@ def _number_combinations(codes: Ints) -> Ints:
     """Number the distinct rows of `codes` in sorted order."""
     groups = codes[:, 0]
     for column in codes.T[1:]:
-        groups = pd.factorize(groups * (column.max() + 2) + column + 1, sort=True)[0]
+        groups = factorize(groups * (column.max() + 2) + column + 1)[0]
     return np.ascontiguousarray(groups)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sksurv_lite._core.curves import StepCurves
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.risk_sets import count_before, cumsum_within
+from sksurv_lite._core.risk_sets import count_before
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Floats, Ints
 
@@ -38,17 +38,27 @@ def make_baselines(
     times: Floats, bounds: Ints, jumps: Floats, log_drops: Floats | None, ends: Floats, begin: float
 ) -> Baselines:
     """Collect the jumps of H, and of -log S if they differ, that each group has at `times`."""
-    is_step = jumps > 0
-    starts = count_before(is_step)[bounds]
-    bounds = starts + np.arange(len(starts))
+    size = np.count_nonzero(jumps > 0) + len(ends)
+    steps, starts = np.empty((3, size + 1)), np.empty(len(bounds), np.intp)
+    _accumulate(times, bounds, jumps, jumps if log_drops is None else log_drops, steps, starts)
+    times, hazard, log_drop = steps[:, :size]
+    return Baselines(times, hazard, hazard if log_drops is None else log_drop, starts, ends, begin)
 
-    def accumulate(values: Floats) -> Floats:
-        return cumsum_within(np.insert(values[is_step], starts[:-1], 0.0), bounds, False)
 
-    hazard = accumulate(jumps)
-    log_drop = hazard if log_drops is None else accumulate(log_drops)
-    step_times = np.insert(times[is_step], starts[:-1], -np.inf)
-    return Baselines(step_times, hazard, log_drop, bounds, ends, begin)
+@kernel
+def _accumulate(
+    times: Floats, bounds: Ints, jumps: Floats, log_drops: Floats, steps: Floats, starts: Ints
+) -> None:
+    end = 0
+    for group in range(len(bounds) - 1):
+        starts[group], hazard, log_drop = end, 0.0, 0.0
+        steps[0, end], steps[1, end], steps[2, end] = -np.inf, 0.0, 0.0
+        end += 1
+        for k in range(bounds[group], bounds[group + 1]):
+            hazard, log_drop = hazard + jumps[k], log_drop + log_drops[k]
+            steps[0, end], steps[1, end], steps[2, end] = times[k], hazard, log_drop
+            end += jumps[k] > 0  # a time with no jump is overwritten, which beats a branch
+    starts[-1] = end
 
 
 class ProportionalCurves(StepCurves):

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sksurv_lite._core.base import SurvivalEstimator
 from sksurv_lite._core.checks import check_number, check_option, listing, warn
-from sksurv_lite._core.columns import as_codes, sum_by
+from sksurv_lite._core.columns import as_codes, float_frame, sum_by
 from sksurv_lite._core.design import Design, Terms, learn_terms
 from sksurv_lite._core.elastic_net import Penalty, fit_path
 from sksurv_lite._core.features import Table, learn_complete_features
@@ -71,11 +71,11 @@ class Regression(SurvivalEstimator):
             columns = {"coef": coef, "se": error, "z": z, "p": 2 * ndtr(-np.abs(z))}
             columns |= {"lower": lower, "upper": upper}
             if ratio:
-                is_term = index.isin(self.coef_names_)
-                for suffix, values in (("", coef), ("_lower", lower), ("_upper", upper)):
-                    columns[ratio + suffix] = np.where(is_term, np.exp(values), np.nan)
+                terms = set(self.coef_names_)
+                ratios = np.where([n in terms for n in names], np.exp([coef, lower, upper]), np.nan)
+                columns |= zip((ratio, f"{ratio}_lower", f"{ratio}_upper"), ratios, strict=True)
         variance = "robust" if self.robust_ else "model-based"
-        table = pd.DataFrame(columns, index=index)
+        table = float_frame(columns, index)
         return label_variance(table, "no" if self._solver_covariance is None else variance)
 
     @property

@@ -3,13 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.ranking import rank_values, starts_of_runs
 from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
-from sksurv_lite._core.typing import Array, Bools, Floats, Ints
-
-_PROBE_SIZE = 2048
+from sksurv_lite._core.typing import Array, Floats, Ints
 
 
 class Slots(NamedTuple):
@@ -86,52 +84,27 @@ def index_events(outcome: Outcome, groups: Ints | None = None) -> EventSlots:
     """Place the rows among the distinct event times of each group."""
     slots = index_times(outcome, groups)
     has_events = np.zeros(len(slots.times), bool)
-    has_events[slots.last[outcome.event]] = True
+    has_events[slots.last.compress(outcome.event)] = True
     before = count_before(has_events)
     bounds = before[slots.bounds]
     if slots.first is not None:
         first = before[slots.first]
     else:
-        first = np.broadcast_to(0, len(slots.last)) if groups is None else bounds[groups]
-    return EventSlots(
-        slots.times[has_events], bounds, first, (before[1:] - 1)[slots.last], slots.ends
-    )
+        first = np.zeros(len(slots.last), np.intp) if groups is None else bounds[groups]
+    last = (before[1:] - 1).take(slots.last)
+    return EventSlots(slots.times.compress(has_events), bounds, first, last, slots.ends)
 
 
 def distinct_times(times: Floats) -> Floats:
     """Return the sorted distinct times, with those that differ by round-off merged."""
     ordered = np.sort(times)
-    return ordered[_starts_of_runs(ordered, TIE_TOLERANCE)]
-
-
-def rank_values(values: Array, tolerance: float = 0.0) -> tuple[Array, Ints]:
-    """Return the sorted distinct values, and the position of each value among them.
-
-    Non-negative neighbours within the relative `tolerance` count as the smallest of them.
-    """
-    codes = None
-    if len(values) > _PROBE_SIZE:
-        probe = np.sort(values[:: len(values) // _PROBE_SIZE])
-        if np.mean(probe[1:] == probe[:-1]) > 0.02:  # with many ties, hashing beats sorting
-            codes, values = pd.factorize(values)
-    order = np.argsort(values)
-    ordered = values[order]
-    is_new = _starts_of_runs(ordered, tolerance)
-    rank = np.empty(len(order), np.intp)
-    rank[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], rank if codes is None else rank[codes]
-
-
-def _starts_of_runs(ordered: Array, tolerance: float) -> Bools:
-    is_new = np.ones(len(ordered), bool)
-    is_new[1:] = ordered[1:] > (ordered[:-1] * (1 + tolerance) if tolerance else ordered[:-1])
-    return is_new
+    return ordered[starts_of_runs(ordered, TIE_TOLERANCE)]
 
 
 def count_before(counts: Array) -> Ints:
     """Return the running total of `counts` before each position, and after the last."""
     totals = np.zeros(len(counts) + 1, np.intp)
-    np.cumsum(counts, out=totals[1:])
+    np.add.accumulate(counts, dtype=np.intp, out=totals[1:])
     return totals
 
 

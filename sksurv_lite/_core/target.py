@@ -7,6 +7,7 @@ import pandas as pd
 
 from sksurv_lite._core.checks import listing, refuse_rows
 from sksurv_lite._core.columns import as_column, as_numbers, check_aligned, is_frame
+from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
 # Times this close, relative to their size, differ only by round-off and are ties.
@@ -124,7 +125,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 def require_events(outcome: Outcome) -> None:
     """Refuse a target in which nothing happened."""
-    if not outcome.weight.any(where=outcome.event):
+    if not (outcome.event & (outcome.weight > 0)).any():
         raise ValueError(
             f"y has no events among its {len(outcome.event)} sample(s): every row is censored, so "
             "there is nothing to learn from. Check the coding of `event`, or use KaplanMeier."
@@ -171,7 +172,7 @@ def _read_fields(
             "A row is at risk on (entry, time]: correct or remove these rows.",
         )
     if "subject" in columns:
-        codes = pd.factorize(columns["subject"], sort=True)[0]
+        codes = factorize(columns["subject"])[0]
         refuse_rows(codes < 0, "subject is missing", "Give every row a subject.")
         fields["subject"] = codes.astype(np.int64)
     return fields

@@ -88,7 +88,7 @@ class CoxPoint:
     @cached_property
     def expected(self) -> Floats:
         """Each row's weight times its expected number of events."""
-        return self._integrate(self.sums.hazard[:, None], self.sums.relief[:, None])[:, 0]
+        return self._integrate(self.sums.hazard, self.sums.relief)
 
     @property
     def slope(self) -> Floats:
@@ -141,8 +141,7 @@ class CoxPoint:
         return scores
 
     def _weighted_expected(self, factor: Floats) -> Floats:
-        hazard, relief = factor * self.sums.hazard, factor * self.sums.relief
-        return self._integrate(hazard[:, None], relief[:, None])[:, 0]
+        return self._integrate(factor * self.sums.hazard, factor * self.sums.relief)
 
     def _information_parts(
         self, design: Design, factor: Floats | None
@@ -193,6 +192,7 @@ class CoxPoint:
             yield block, rows, out[:n_lines]
 
     def _integrate(self, values: Floats, relief: Floats) -> Floats:
-        out = np.empty((len(self.sets.weight), values.shape[1]))
-        integrate(self.sets, self.sums, values, relief, out)
+        out = np.empty((len(self.sets.weight), *values.shape[1:]))
+        if out.size:
+            integrate(self.sets, self.sums, values, relief, np.empty(values.shape), out)
         return out

@@ -80,7 +80,7 @@ def sweep_risks(sets: RiskSets, sums: Sums) -> float:
             if top == highest or top > shift + _HEADROOM:
                 total, peak, shift = total * np.exp(shift - top), peak * np.exp(shift - top), top
         n_deaths, deaths, dying = 0, 0.0, 0.0
-        for i in range(starts[k], starts[k + 1]):
+        for i in range(np.uint64(starts[k]), np.uint64(starts[k + 1])):
             risk[i] = usual[i] if shift == highest else weight[i] * np.exp(eta[i] - shift)
             total += risk[i]
             n_deaths += event[i]
@@ -182,33 +182,45 @@ def _remove_entrants(sets: RiskSets, sums: Sums, rows: Floats, k: int, running: 
 
 
 @kernel
-def integrate(sets: RiskSets, sums: Sums, values: Floats, relief: Floats, out: Floats) -> None:
-    """Sum each row's risk times `values` over its slots, less `relief` in the slot of its death."""
-    n_slots, width = values.shape
-    shift, eta = sums.shift, sums.eta
-    totals, base = np.empty((n_slots, width)), np.empty(n_slots)  # totals are relative to base
+def integrate(
+    sets: RiskSets, sums: Sums, values: Floats, relief: Floats, totals: Floats, out: Floats
+) -> None:
+    """Sum each row's risk times `values` over its slots, less `relief` in the slot of its death.
+
+    The last four arrays are all vectors or all matrices. `totals` is scratch, shaped as `values`.
+    """
+    # The width of vectors is known when compiling, so their inner loops vanish.
+    n_slots, width = len(values), 1 if values.ndim == 1 else values.shape[-1]
+    values, relief = values.reshape(-1, width), relief.reshape(-1, width)
+    totals, out = totals.reshape(-1, width), out.reshape(-1, width)
+    shift, eta, base = sums.shift, sums.eta, np.empty(n_slots)  # totals are relative to base
+    is_usual = True
     for k in range(n_slots):
         base[k] = shift[k] if sets.opens[k] else min(base[k - 1], shift[k])
         old = 1.0 if sets.opens[k] or base[k] == base[k - 1] else np.exp(base[k] - base[k - 1])
         new = 1.0 if base[k] == shift[k] else np.exp(base[k] - shift[k])
+        is_usual &= base[k] == shift[k]
         for j in range(width):
             totals[k, j] = new * values[k, j] + (0.0 if sets.opens[k] else old * totals[k - 1, j])
 
     for i in range(len(eta)):
-        k = sets.last[i]
-        risk = sums.risk[i] if base[k] == shift[k] else sets.weight[i] * np.exp(eta[i] - base[k])
+        k = np.uint64(sets.last[i])
+        risk = sums.risk[i] if is_usual else sets.weight[i] * np.exp(eta[i] - base[k])
         dying = sums.risk[i] * sets.event[i]
         for j in range(width):
             out[i, j] = risk * totals[k, j] - dying * relief[k, j]
-        if not len(sets.first) or sets.opens[sets.first[i]]:
+
+    for i in range(len(sets.first)):
+        if sets.opens[sets.first[i]]:
             continue
-        before = sets.first[i] - 1
-        if base[before] != base[k]:
+        before, last = sets.first[i] - 1, sets.last[i]
+        risk = sums.risk[i]
+        if base[before] != shift[last]:
             risk = sets.weight[i] * np.exp(eta[i] - base[before])
         for j in range(width):
             missed = risk * totals[before, j]
             out[i, j] -= missed
             if not abs(out[i, j]) >= _CANCELLED * abs(missed):
-                out[i, j] = -dying * relief[k, j]
-                for m in range(before + 1, k + 1):
+                out[i, j] = -sums.risk[i] * sets.event[i] * relief[last, j]
+                for m in range(before + 1, last + 1):
                     out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]

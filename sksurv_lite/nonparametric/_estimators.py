@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 
 from sksurv_lite._core.base import SurvivalEstimator, without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option
+from sksurv_lite._core.columns import float_frame
 from sksurv_lite._core.features import Table
 from sksurv_lite._core.groups import Grouping, learn_groups
 from sksurv_lite._core.intervals import CONF_TYPES, label_variance, survival_band
@@ -190,7 +191,7 @@ class _CurveByGroup(SurvivalEstimator):
 
     def _frame(self, columns: _tables.Columns, groups: Ints | None = None) -> pd.DataFrame:
         """Put the group's levels before the columns. By default all groups have as many lines."""
-        frame = pd.DataFrame(columns, copy=False)
+        frame = float_frame(columns)
         if self._grouping is not None:
             labels = self._grouping.labels
             if groups is None:

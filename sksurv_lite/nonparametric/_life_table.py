@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.proportional import Baselines, last_at_most, make_baselines
 from sksurv_lite._core.risk_sets import Slots, cumsum_within, index_times
 from sksurv_lite._core.state import stored
@@ -32,14 +33,14 @@ class LifeTable(NamedTuple):
     def lines_at(self, times: Floats) -> Ints:
         """Return each group's last line at or before each time: one before its first if none."""
         groups = np.arange(len(self.bounds) - 1)
-        targets = np.tile(times, (len(groups), 1))
+        targets = times[None].repeat(len(groups), axis=0)
         lines = last_at_most(self.times, self.bounds, groups, targets)
         return lines - (self.times[lines] > targets)
 
-    def read(self, column: Floats, times: Floats) -> Floats:
-        """Read a cumulative column at `times`, of shape (n_groups, n_times)."""
+    def read(self, times: Floats, *columns: Floats) -> Floats:
+        """Read cumulative columns at `times`, of shape (n_columns, n_groups, n_times)."""
         lines = self.lines_at(times * (1 + TIE_TOLERANCE))
-        return np.where(lines < self.bounds[:-1, None], 0.0, column[lines])
+        return np.where(lines < self.bounds[:-1, None], 0.0, [column[lines] for column in columns])
 
     def at_risk_at(self, times: Floats) -> Floats:
         """Return the weight at risk at `times`, of shape (n_groups, n_times)."""
@@ -74,28 +75,39 @@ class Counts:
     def life_table(self, robust: bool) -> LifeTable:
         """Return the counts with their curve and its variances."""
         times, bounds = self.slots.times, self.slots.bounds
-        log_drop = cumsum_within(self.log_drops, bounds, False)
-        strips = np.empty(len(times))
-        strips[1:] = np.exp(-log_drop[:-1]) * np.diff(times)
-        strips[bounds[:-1]] = times[bounds[:-1]]
-        area = cumsum_within(strips, bounds, False)
         # How far one more unit of events would move -log S
         effect = _ratio(1.0, self.at_risk - self.events if self.product_limit else self.at_risk)
+        kept = 1 - self.jumps if self.product_limit else np.exp(-self.jumps)
+        totals = np.empty((5, len(times)))
+        _add_up(times, bounds, self.log_drops, kept, effect * self.jumps, totals)
+        log_drop, area, *variances = totals
         if robust:
             covariance = _jackknife_covariance(self.outcome, self.slots, self.jumps)
             pairs = (effect, effect), (effect, effect * area), (effect * area, effect * area)
             variances = [covariance(*pair) for pair in pairs]
-        else:
-            steps = effect * self.jumps
-            variances = [
-                cumsum_within(s, bounds, False) for s in (steps, steps * area, steps * area**2)
-            ]
         counts = self.at_risk, self.events, self.censored
         return LifeTable(times, bounds, *counts, log_drop, area, *variances)
 
 
 def _ratio(top: Floats | float, bottom: Floats) -> Floats:
-    return np.divide(top, bottom, out=np.zeros(len(bottom)), where=bottom > 0)
+    return top / np.where(bottom > 0, bottom, np.inf)
+
+
+@kernel
+def _add_up(
+    times: Floats, bounds: Ints, log_drops: Floats, kept: Floats, noise: Floats, totals: Floats
+) -> None:
+    """Fill the last five columns of a `LifeTable`, from the variance `noise` of each drop."""
+    for group in range(len(bounds) - 1):
+        survival, since, log_drop, area, plain, cross, squared = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        for k in range(bounds[group], bounds[group + 1]):
+            area += survival * (times[k] - since)
+            survival, since, log_drop = survival * kept[k], times[k], log_drop + log_drops[k]
+            plain += noise[k]
+            cross += noise[k] * area
+            squared += noise[k] * area * area
+            totals[0, k], totals[1, k] = log_drop, area
+            totals[2, k], totals[3, k], totals[4, k] = plain, cross, squared
 
 
 def _jackknife_covariance(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option, refuse_rows
+from sksurv_lite._core.columns import float_frame
 from sksurv_lite._core.design import NUMERIC, make_design
 from sksurv_lite._core.intervals import critical_value
 from sksurv_lite._core.newton import Solution
@@ -178,7 +179,7 @@ class ParametricSurvival(Regression):
                 np.einsum("ij,ij->i", slopes @ self._solver_covariance, slopes)
             )
         time, margin = distribution.time(response), critical_value(level) * error
-        return pd.DataFrame(
+        return float_frame(
             {
                 "time": time,
                 "se": time * error if distribution.log_time else error,

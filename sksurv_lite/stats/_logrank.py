@@ -13,6 +13,7 @@ from scipy.stats import false_discovery_control
 from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option, check_size
 from sksurv_lite._core.columns import as_codes, sum_by
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.newton import independent
 from sksurv_lite._core.risk_sets import EventSlots, cumsum_within, index_events
 from sksurv_lite._core.target import Outcome, check_target, require_events
@@ -159,11 +160,12 @@ def _test(
 ) -> LogRankResult:
     slots = index_events(outcome, strata)
     by_group = _at_risk_by_group(slots, outcome.weight, codes, len(labels))
-    event_slots, event_weight = slots.last[outcome.event], outcome.weight[outcome.event]
+    events = np.flatnonzero(outcome.event)
+    event_slots, event_weight = slots.last[events], outcome.weight[events]
     at_risk, deaths = by_group.sum(axis=0), np.bincount(event_slots, event_weight, len(slots.times))
     hazard, share = np.minimum(deaths / at_risk, 1), by_group / at_risk
     emphasis = _time_weights(weighting, rho, gamma, at_risk, hazard, slots.bounds)
-    observed = np.bincount(codes[outcome.event], event_weight * emphasis[event_slots], len(labels))
+    observed = np.bincount(codes[events], event_weight * emphasis[event_slots], len(labels))
     expected = share @ (emphasis * deaths)
     if outcome.needs_robust_variance:
         variance = _robust_variance(outcome, codes, slots, share, emphasis, hazard)
@@ -184,11 +186,24 @@ def _at_risk_by_group(slots: EventSlots, weight: Floats, codes: Ints, n_groups: 
     check_size(
         n_groups, n_slots, "The table of groups by times", "Use fewer groups or round the times."
     )
-    weight = weight * (slots.first <= slots.last)
-    # A row leaves after its last slot and, going back in time, is gone before its first.
-    change = np.bincount(codes * (n_slots + 1) + slots.last + 1, weight, n_groups * (n_slots + 1))
-    change -= np.bincount(codes * (n_slots + 1) + slots.first, weight, len(change))
-    return np.cumsum(change.reshape(n_groups, -1)[:, :0:-1], axis=1)[:, ::-1]
+    table = np.zeros((n_groups, n_slots))
+    _fill_at_risk(slots.first, slots.last, weight, codes, table)
+    return table
+
+
+@kernel
+def _fill_at_risk(first: Ints, last: Ints, weight: Floats, codes: Ints, table: Floats) -> None:
+    """Going back in time, a row arrives at its last slot and is gone before its first."""
+    for row in range(len(codes)):
+        if first[row] <= last[row]:
+            table[codes[row], last[row]] += weight[row]
+            if first[row] > 0:
+                table[codes[row], first[row] - 1] -= weight[row]
+    for group in range(table.shape[0]):
+        total = 0.0
+        for slot in range(table.shape[1] - 1, -1, -1):
+            total += table[group, slot]
+            table[group, slot] = total
 
 
 def _time_weights(
