@@ -59,7 +59,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _measure(cases: list, has_startup: bool, results: dict, options: argparse.Namespace) -> None:
     start = time.monotonic()
     if not options.resume:
-        stale = [case.key(library) for case in cases for library in options.libraries]
+        stale = [c.key(name) for name in options.libraries for c in runner.pending(name, cases, {})]
         for key in (*stale, *options.libraries, *startup.KEYS * has_startup):
             results.pop(key, None)
     # Start-up goes first, as it cannot pause.

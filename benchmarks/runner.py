@@ -14,7 +14,7 @@ from benchmarks.cases import MEDIUM, Case, all_cases
 from benchmarks.process import PEERS, Process, StoppedError
 
 TOO_SLOW, OUTRUN, NO_FIT = "too slow to try", "outrun at 10,000 rows", "no fit"
-_OUTRUN_BY, _ALWAYS_TRY_BELOW = 3, 1.0  # times, and seconds
+_OUTRUN_BY, _ALWAYS_TRY_BELOW = 2, 1.0  # times, and seconds
 
 
 def pending(library: str, cases: Sequence[Case], results: dict) -> list[Case]:

@@ -130,7 +130,7 @@ def test_limits_show_what_was_run():
 @pytest.mark.parametrize(
     ("smaller", "targets", "reason"),
     [
-        (done(0.02), (), None),
+        (done(0.015), (), None),
         (done(0.05), (), runner.OUTRUN),
         (done(0.5), (), runner.TOO_SLOW),
         ({"status": "over 8 s"}, (), runner.TOO_SLOW),
