@@ -13,9 +13,9 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel
 from sksurv_lite.forest._curves import ForestCurves
 from sksurv_lite.forest._routing import Router
+from sksurv_lite.forest._storage import Trees
 from sksurv_lite.forest._text import describe_tree
 from sksurv_lite.forest._training import Timeline
-from sksurv_lite.forest._trees import Trees
 
 
 class TreeModel(SurvivalEstimator):

@@ -7,7 +7,7 @@ import numpy as np
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.risk_sets import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import entry_kernel
+from sksurv_lite.forest._compile import entry_kernel, inner_kernel
 
 _BLOCK_VALUES = 1024
 
@@ -66,6 +66,17 @@ def _spread_ends(ends: Ints, max_bins: int) -> Ints:
     filled = np.cumsum(sizes)
     quantiles = filled[-1] * np.arange(1, max_bins + 1) / max_bins
     return ends[np.unique(filled.searchsorted(quantiles))]
+
+
+@inner_kernel
+def count_up_to(ascending: Array, value: float) -> int:
+    """Count the entries that are at most `value`, by a binary search that does not branch."""
+    count, span = 0, len(ascending) + 1
+    while span > 1:
+        half = span >> 1
+        count += half * (ascending[np.uint64(count + half - 1)] <= value)
+        span -= half
+    return count
 
 
 @entry_kernel

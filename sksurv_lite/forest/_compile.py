@@ -19,6 +19,8 @@ Record: TypeAlias = Any
 # prevents that, and unlike `np.int64` it may stand where an `int` is declared.
 int64: Any = np.int64
 
+_ZERO_AND_ONE = np.array([0.0, 1.0])
+
 # Numba renews a cached kernel only when its own file changes, but these call each other across
 # files. So the name under which each is cached carries a checksum of them all.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
@@ -34,3 +36,9 @@ def entry_kernel(function: Function, **options: bool) -> Function:
 def inner_kernel(function: Function) -> Function:
     """Compile a kernel that only other kernels call, which takes much less time."""
     return entry_kernel(function, no_cpython_wrapper=True)
+
+
+@inner_kernel
+def indicator(flag: bool) -> float:
+    """Return 0.0 or 1.0 by a look-up. A cast would compile to a branch, often mispredicted."""
+    return _ZERO_AND_ONE[np.uint64(flag)]

@@ -1,16 +1,20 @@
-"""The split rules. Each finds the best of the cuts from `first` up to `stop`, and its gain."""
+"""The split rules. A search returns the best cut from `first` up to `stop`, and its gain."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.forest._compile import inner_kernel, int64
+from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite.forest._compile import indicator, inner_kernel, int64
 from sksurv_lite.forest._histogram import Lineup
-from sksurv_lite.forest._nodes import ROUND_OFF, Node, is_death
+from sksurv_lite.forest._risk_sets import ROUND_OFF, Node, is_death
 
 CRITERIA = ("logrank", "logrank_score", "logrank_random", "conserve")
 LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE = range(4)
+
+# Ordering this many levels by their outcome gains about as much by chance as the choice among
+# the cuts of a numeric feature. More levels must prove that they differ.
+FEW_LEVELS = 8
 
 _END = -1
 
@@ -55,7 +59,7 @@ def logrank_at(node: Node, lineup: Lineup, cut: int, left_at_risk: Floats) -> fl
     for place in range(cut + 1):
         excess += lineup.bins[lineup.order[place]].excess
     for i in range(len(node.records)):
-        left += node.records[i].weight * (lineup.position[lineup.codes[i]] <= cut)
+        left += node.records[i].weight * indicator(lineup.position[lineup.codes[i]] <= cut)
         left_at_risk[node.rank[i]] = left
     for k in range(node.n_times):
         left = left_at_risk[k]
@@ -174,3 +178,24 @@ def _departure(sums: Floats, n_times: int, column: int) -> float:
         at_risk += joining
         total += later_terms * deaths / max(at_risk, ROUND_OFF)
     return total
+
+
+@inner_kernel
+def share_beyond_chance(node: Node, order: Ints, bins: Array) -> float:
+    """Return the share of the differences between many levels that chance does not explain.
+
+    This is a one-way analysis of variance of the martingale residuals. Chance is credited with
+    the mean of its chi-squared, plus a margin that grows from nothing to two standard deviations
+    at 400 levels: the more there are, the more a lucky order of them gains.
+    """
+    noise = between = 0.0
+    for i in range(len(node.records)):
+        if is_death(node.records[i].stamp):
+            noise += node.records[i].weight ** 2 * (1 - node.sets.hazard[node.rank[i]])
+    n_rows = 0
+    for code in order:
+        between += bins[code].excess ** 2 / bins[code].rows
+        n_rows += bins[code].rows
+    chi2, freedom = between * (n_rows - 1) / max(noise, ROUND_OFF), len(order) - 1
+    chance = freedom + np.sqrt(2 * freedom) * np.log(freedom / FEW_LEVELS) / 2
+    return 1 - chance / chi2 if chi2 > chance else 0.0

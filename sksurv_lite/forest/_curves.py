@@ -12,6 +12,7 @@ import numpy as np
 from sksurv_lite._core.curves import StepCurves
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite.forest._binning import count_up_to
 from sksurv_lite.forest._compile import entry_kernel, inner_kernel, int64
 from sksurv_lite.forest._routing import IN_BAG, Router
 from sksurv_lite.forest._training import Timeline
@@ -129,12 +130,7 @@ def _jumps_of(block: Block, leaf: int) -> tuple[Ints, Floats]:
 def _column_of(grid: Grid, row: int, slot: int) -> int:
     if len(grid.columns):
         return grid.columns[slot]
-    column, span = 0, grid.stops.shape[1] + 1
-    while span > 1:
-        half = span >> 1
-        column += half * (grid.stops[row, np.uint64(column + half - 1)] <= slot)
-        span -= half
-    return np.uint32(column)  # type: ignore[return-value]
+    return np.uint32(count_up_to(grid.stops[row], slot))  # type: ignore[return-value]
 
 
 @entry_kernel

@@ -6,23 +6,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option, warn
 from sksurv_lite._core.features import Table
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.forest._base import TreeModel
-from sksurv_lite.forest._ensemble import grow_forest, units_of_all_rows
+from sksurv_lite.forest._completion import complete_table
+from sksurv_lite.forest._digests import digest_outcome, digest_rows
+from sksurv_lite.forest._ensemble import grow_forest
 from sksurv_lite.forest._importance import METHODS, measure_importance, read_groups
-from sksurv_lite.forest._imputation import complete_table, fill_gaps
-from sksurv_lite.forest._out_of_bag import Judge, digest_outcome, digest_rows, score_stages
+from sksurv_lite.forest._imputation import fill_gaps
+from sksurv_lite.forest._out_of_bag import Judge, score_stages
 from sksurv_lite.forest._parameters import count_draws, make_rules
 from sksurv_lite.forest._routing import Router
 from sksurv_lite.forest._sampling import Samples, subkey
+from sksurv_lite.forest._storage import join_trees
 from sksurv_lite.forest._training import lay_out
 from sksurv_lite.forest._tree import SurvivalTree
-from sksurv_lite.forest._trees import join_trees
 
 _OPTIONAL_RESULTS = (
     "oob_score_",
@@ -275,16 +276,14 @@ class RandomSurvivalForest(TreeModel):
             )
 
     def _grow(self, matrix: Floats, outcome: Outcome, is_warm: bool) -> None:
-        weighted, used = without_zero_weights(outcome)
-        matrix = matrix if used is None else matrix[used]
-        rules = make_rules(self, *matrix.shape)
+        rules = make_rules(self, outcome)
         training, timeline, unit = lay_out(
-            matrix, weighted, self._schema.n_levels, self.max_bins, self.bootstrap
+            matrix, outcome, self._schema.n_levels, self.max_bins, self.bootstrap
         )
         n_draws = count_draws(self.max_samples, self.bootstrap, training.population.n_units)
         samples = Samples(
             training.population,
-            units_of_all_rows(unit, outcome, used),
+            unit,
             outcome.weight / outcome.weight.max(),
             np.array([subkey(self._seed, index) for index in range(self.n_estimators)]),
             np.full(self.n_estimators, n_draws),

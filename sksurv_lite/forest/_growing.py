@@ -1,107 +1,35 @@
 """Grow trees depth first. A node is a stretch of one array of records, always in time order."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._binning import Bins
 from sksurv_lite.forest._compile import Record, entry_kernel, inner_kernel, int64
-from sksurv_lite.forest._criteria import LOGRANK_SCORE, Sweep
+from sksurv_lite.forest._criteria import LOGRANK_SCORE
 from sksurv_lite.forest._histogram import assign_positions
-from sksurv_lite.forest._nodes import TALLY, Node, RiskSets, count_risk_sets, tally_records
+from sksurv_lite.forest._risk_sets import Node, RiskSets, count_risk_sets, tally_records
 from sksurv_lite.forest._sampling import GROWTH, subkey
-from sksurv_lite.forest._splitting import Rules, Search, Split, find_split
-from sksurv_lite.forest._training import RECORD, TrainingSet
-from sksurv_lite.forest._trees import LEAF_MARK, NODE, NUMERIC, Tree
-
-
-class Rows(NamedTuple):
-    """The arrays of the training set."""
-
-    codes: Array
-    bins: Bins
-    records: Array
-    time: Floats
-    unit: Ints
-    n_event_times: int
-
-
-class Workspace(NamedTuple):
-    """Room to grow one tree after another."""
-
-    records: Array
-    spare_records: Array
-    rank: Ints
-    tallies: Array
-    sets: RiskSets
-    search: Search
-    pending: Ints  # a stack of (node, first record, last record + 1, depth)
-    tree: Tree
+from sksurv_lite.forest._splitting import Rules, Split, find_split
+from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Tree
+from sksurv_lite.forest._training import Rows, TrainingSet
+from sksurv_lite.forest._workspace import Workspace, make_workspace
 
 
 def grow_trees(training: TrainingSet, rules: Rules, seeds: Ints, n_draws: int) -> list[Tree]:
     """Grow a tree for each seed."""
-    # Worker processes get read-only arrays, for which Numba would compile everything again.
-    rows = Rows(
-        read_only(training.codes),
-        Bins._make(map(read_only, training.bins)),
-        read_only(training.records),
-        read_only(training.time),
-        read_only(training.unit),
-        training.n_event_times,
-    )
-    space = _make_workspace(rows, rules)
+    rows = training.rows.frozen()
+    space = make_workspace(rows, rules)
+    slot_type = np.uint16 if rows.n_event_times <= 2**16 else np.uint32  # jumps fill most of a tree
     trees = []
     for seed in seeds:
         lengths = _grow(rows, training.population.draw(seed, n_draws), rules, seed, space)
-        trees.append(Tree._make(map(_copy_start, space.tree, lengths)))
+        tree = Tree._make(map(_copy_start, space.tree, lengths))
+        trees.append(tree._replace(jump_slots=tree.jump_slots.astype(slot_type, copy=False)))
     return trees
 
 
 def _copy_start(array: Array, length: int) -> Array:
     return array[:length].view(np.uint8).copy().view(array.dtype)  # bytes copy much faster
-
-
-def _make_workspace(rows: Rows, rules: Rules) -> Workspace:
-    n_rows, n_records, n_times = len(rows.time), len(rows.records) + 1, rows.n_event_times + 1
-    n_codes = np.diff(rows.bins.starts).max() + 1
-    n_leaves = min(n_rows // rules.least.rows + 1, 2 ** min(rules.max_depth, 32))
-    sweep = Sweep(
-        np.empty(n_codes, np.int32), np.empty(n_records, np.int32), np.empty((n_times, 4))
-    )
-    search = Search(
-        features=np.empty(rows.codes.shape[1], np.int64),
-        codes=np.empty((2, n_records), np.uint32),
-        order=np.empty((2, n_codes + 2), np.uint32),
-        bins=np.zeros(n_codes, TALLY),
-        position=np.empty(n_codes, np.uint32),
-        keys=np.empty(n_codes),
-        running=np.empty(n_records),
-        sweep=sweep,
-    )
-    tree = Tree(
-        nodes=np.zeros(2 * n_leaves, NODE),
-        level_sets=np.empty(n_leaves * ((rows.bins.n_levels.max() + 7) // 8), np.uint8),
-        leaf_risks=np.empty(n_leaves),
-        leaf_ends=np.empty(n_leaves),
-        leaf_rows=np.empty(n_leaves, np.int32),
-        leaf_jumps=np.empty(n_leaves, np.int32),
-        jump_slots=np.empty(n_rows, np.uint32),
-        jump_hazards=np.empty(n_rows),
-    )
-    at_risk, hazard, gathered, variance = np.empty((4, n_times))
-    return Workspace(
-        records=np.empty(n_records, RECORD),
-        spare_records=np.empty(n_records, RECORD),
-        rank=np.empty(n_records, np.uint32),
-        tallies=np.empty(n_records, TALLY),
-        sets=RiskSets(at_risk, hazard, gathered, variance, np.empty(n_times, np.uint32)),
-        search=search,
-        pending=np.empty((n_leaves + 1, 4), np.int64),
-        tree=tree,
-    )
 
 
 @entry_kernel

@@ -15,7 +15,7 @@ from sksurv_lite.forest._compile import entry_kernel, int64
 from sksurv_lite.forest._out_of_bag import Judge
 from sksurv_lite.forest._routing import goes_right
 from sksurv_lite.forest._sampling import COINS, PERMUTATION, Samples, subkey, uniform
-from sksurv_lite.forest._trees import LEAF_MARK, Tree, Trees
+from sksurv_lite.forest._storage import LEAF_MARK, Tree, Trees
 
 METHODS = ("random", "permute")
 

@@ -1,6 +1,4 @@
-"""Recognise the training rows, and score each by the trees that left it out."""
-
-import hashlib
+"""Score each training row by the trees that left it out."""
 
 import numpy as np
 
@@ -9,22 +7,7 @@ from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._routing import Router
 from sksurv_lite.metrics import concordance_index
 
-_DIGEST_VALUES = 2**16
 _STEPS = (1, 2, 3, 5, 7)
-
-
-def digest_rows(matrix: Floats) -> str:
-    """Return a one-way digest that is the same for the same values, however they are stored."""
-    digest = hashlib.sha256()
-    for block in np.array_split(matrix, matrix.size // _DIGEST_VALUES + 1):
-        digest.update(np.where(np.isnan(block), np.nan, block + 0.0).tobytes())  # one NaN, one 0
-    return digest.hexdigest()
-
-
-def digest_outcome(outcome: Outcome) -> str:
-    """Return the digest of the events and the times."""
-    fields = outcome.event, outcome.time, outcome.entry
-    return digest_rows(np.column_stack([field for field in fields if field is not None]))
 
 
 class Judge:

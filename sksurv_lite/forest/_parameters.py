@@ -4,9 +4,12 @@ import math
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from sksurv_lite._core.checks import check_number, check_option
+from sksurv_lite._core.target import Outcome
 from sksurv_lite.forest._criteria import CRITERIA
-from sksurv_lite.forest._histogram import LeafLimits
+from sksurv_lite.forest._limits import LeafLimits
 from sksurv_lite.forest._splitting import Rules
 
 _UNLIMITED = 2**31
@@ -16,8 +19,9 @@ _UNLIMITED = 2**31
 _TELLING_ABSENCE = 10.0
 
 
-def make_rules(model: Any, n_rows: int, n_features: int) -> Rules:
+def make_rules(model: Any, outcome: Outcome) -> Rules:
     """Read the parameters that shape a tree."""
+    n_rows, n_features = int(np.count_nonzero(outcome.weight)), model.n_features_in_
     check_option("criterion", model.criterion, CRITERIA)
     check_option("missing", model.missing, ("split", "impute"))
     if model.max_depth is not None:

@@ -8,9 +8,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.forest._compile import Record, entry_kernel, inner_kernel
+from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel
 from sksurv_lite.forest._sampling import Samples
-from sksurv_lite.forest._trees import LEAF_MARK, NUMERIC, Trees
+from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Trees
 
 # Stands for the leaf of a row that the tree was grown on, in an out-of-bag prediction.
 IN_BAG = -1
@@ -131,5 +131,5 @@ def _add_values(leaves: Ints, values: Floats, total: Floats, count: Floats) -> N
     for tree in range(len(leaves)):
         for row in range(len(total)):
             leaf = leaves[tree, row]
-            total[row] += values[np.uint32(max(leaf, 0))] * (leaf != IN_BAG)
-            count[row] += leaf != IN_BAG
+            total[row] += values[np.uint32(max(leaf, 0))] * indicator(leaf != IN_BAG)
+            count[row] += indicator(leaf != IN_BAG)

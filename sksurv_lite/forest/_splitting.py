@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._binning import Bins
-from sksurv_lite.forest._compile import inner_kernel, int64
+from sksurv_lite.forest._binning import Bins, count_up_to
+from sksurv_lite.forest._compile import indicator, inner_kernel, int64
 from sksurv_lite.forest._criteria import (
     CONSERVE,
+    FEW_LEVELS,
     LOGRANK,
     LOGRANK_RANDOM,
     LOGRANK_SCORE,
@@ -16,22 +17,20 @@ from sksurv_lite.forest._criteria import (
     beats,
     logrank_at,
     screen_cuts,
+    share_beyond_chance,
     sweep_conserve,
     sweep_logrank,
 )
 from sksurv_lite.forest._histogram import (
-    FEW_LEVELS,
-    LeafLimits,
     Lineup,
-    allowed_cuts,
     assign_positions,
     clear_bins,
     fill_bins,
     list_occupied,
-    share_beyond_chance,
     sort_by_key,
 )
-from sksurv_lite.forest._nodes import ROUND_OFF, Node
+from sksurv_lite.forest._limits import LeafLimits, allowed_cuts
+from sksurv_lite.forest._risk_sets import ROUND_OFF, Node
 from sksurv_lite.forest._sampling import subkey, uniform
 
 # The uses of the key of one feature in one node.
@@ -173,23 +172,12 @@ def _draw_missing(records: Array, codes: Ints, missing: int, key: int, running: 
     """Replace missing codes by draws from the observed ones, and return one draw more."""
     total = 0.0
     for i in range(len(codes)):
-        total += max(records[i].weight, 0.0) * (codes[i] != missing)
+        total += max(records[i].weight, 0.0) * indicator(codes[i] != missing)
         running[i] = total
     if total == 0:
         return missing
-    running = running[: len(codes)]
+    edges = running[: len(codes) - 1]
     for i in range(len(codes)):
         if codes[i] == missing:  # keyed by the row, so that its two records agree
-            codes[i] = codes[first_above(running, total * uniform(key, int64(records[i].row)))]
-    return int64(codes[first_above(running, total * uniform(key, int64(-1)))])
-
-
-@inner_kernel
-def first_above(ascending: Floats, value: float) -> int:
-    """Return the first position that holds more than `value`, or else the last."""
-    place, span = 0, len(ascending)
-    while span > 1:
-        half = span >> 1
-        place += half * (ascending[np.uint64(place + half - 1)] <= value)
-        span -= half
-    return place
+            codes[i] = codes[count_up_to(edges, total * uniform(key, int64(records[i].row)))]
+    return int64(codes[count_up_to(edges, total * uniform(key, int64(-1)))])

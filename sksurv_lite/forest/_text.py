@@ -6,7 +6,7 @@ from sksurv_lite._core.checks import listing
 from sksurv_lite._core.features import Schema
 from sksurv_lite._core.typing import Array
 from sksurv_lite.forest._compile import Record
-from sksurv_lite.forest._trees import LEAF_MARK, Tree
+from sksurv_lite.forest._storage import LEAF_MARK, Tree
 
 
 def describe_tree(tree: Tree, schema: Schema, max_depth: int | None) -> str:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sksurv_lite._core.base import without_zero_weights
+from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.risk_sets import count_before, index_times
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.target import Outcome
-from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite.forest._binning import Bins, bin_features
 from sksurv_lite.forest._sampling import Population, weigh_units
 
@@ -29,8 +31,7 @@ class Timeline(NamedTuple):
     end: float
 
 
-@dataclass(eq=False)  # not a tuple: Dask sends an object only once if it can refer to it weakly
-class TrainingSet:
+class Rows(NamedTuple):
     """The rows that have weight, latest first."""
 
     codes: Array  # a row's codes lie together, so that a small node stays in the cache
@@ -38,17 +39,33 @@ class TrainingSet:
     records: Array
     time: Floats
     unit: Ints
-    population: Population
     n_event_times: int
 
+    def frozen(self) -> "Rows":
+        """Return read-only views, as a worker process gets, so that kernels compile once."""
+        arrays = map(read_only, (self.records, self.time, self.unit))
+        bins = Bins._make(map(read_only, self.bins))
+        return Rows._make((read_only(self.codes), bins, *arrays, self.n_event_times))
+
+
+@dataclass(eq=False)  # not a tuple: Dask sends an object only once if it can refer to it weakly
+class TrainingSet:
+    """All the data that a worker needs to grow a tree."""
+
+    rows: Rows
+    population: Population
+
     def __sizeof__(self) -> int:  # Dask leaves what looks small in every task
-        return self.codes.nbytes + self.records.nbytes
+        return self.rows.codes.nbytes + self.rows.records.nbytes
 
 
 def lay_out(
     matrix: Floats, outcome: Outcome, n_levels: Ints, max_bins: int | None, bootstrap: bool
 ) -> tuple[TrainingSet, Timeline, Ints]:
     """Return the training set, its times, and the unit of each row in the caller's order."""
+    subject = outcome.subject
+    outcome, used = without_zero_weights(outcome)
+    matrix = matrix if used is None else matrix[used]
     timeline, stamps, entry_stamps, time_rank = _stamp(outcome)
     codes, bins = bin_features(matrix, n_levels, max_bins, stamps)
     order = _latest_first(2 * time_rank + ~outcome.event, codes, entry_stamps, outcome.weight)
@@ -58,18 +75,27 @@ def lay_out(
     unit_weight = np.bincount(unit, weight) / np.bincount(unit)
     # A bootstrap accounts for the weight of a unit, which leaves the differences within it.
     weight = weight / unit_weight[unit] if bootstrap else _as_counts(weight)
-    training = TrainingSet(
+    rows = Rows(
         _narrow(np.ascontiguousarray(codes.T).take(order, axis=0), bins),
         bins,
         _make_records(weight, stamps[order], entry_stamps[order]),
         outcome.time,
         unit.astype(np.int32),
-        weigh_units(unit_weight),
         len(timeline.event_times),
     )
-    callers_unit = np.empty_like(training.unit)
-    callers_unit[order] = training.unit
-    return training, timeline, callers_unit
+    callers_unit = np.empty_like(rows.unit)
+    callers_unit[order] = rows.unit
+    if used is not None:
+        callers_unit = _extend_units(callers_unit, subject, used)
+    return TrainingSet(rows, weigh_units(unit_weight)), timeline, callers_unit
+
+
+def _extend_units(unit: Ints, subject: Ints | None, used: Bools) -> Ints:
+    """Extend the units of the `used` rows to those without weight, which join their subject."""
+    keys = np.arange(len(used)) if subject is None else np.unique(subject, return_inverse=True)[1]
+    unit_of_key = np.full(len(used), -1, unit.dtype)
+    unit_of_key[keys[used]] = unit
+    return unit_of_key[keys]
 
 
 def _stamp(outcome: Outcome) -> tuple[Timeline, Ints, Ints, Ints]:

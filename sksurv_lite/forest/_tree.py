@@ -4,14 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Ints
 from sksurv_lite.forest._base import TreeModel
 from sksurv_lite.forest._growing import grow_trees
 from sksurv_lite.forest._parameters import make_rules
+from sksurv_lite.forest._storage import join_trees
 from sksurv_lite.forest._training import lay_out
-from sksurv_lite.forest._trees import join_trees
 
 
 class SurvivalTree(TreeModel):
@@ -78,9 +77,7 @@ class SurvivalTree(TreeModel):
         self
         """
         matrix, outcome = self._read_training(X, y, sample_weight)
-        outcome, used = without_zero_weights(outcome)
-        matrix = matrix if used is None else matrix[used]
-        rules = make_rules(self, *matrix.shape)
+        rules = make_rules(self, outcome)
         training, timeline, _ = lay_out(
             matrix, outcome, self._schema.n_levels, self.max_bins, False
         )

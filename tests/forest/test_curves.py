@@ -151,3 +151,11 @@ def test_rows_past_the_first_block_and_threads_change_nothing():
     alone = np.vstack([predict([row]) for row in rows])
     forest.set_params(n_jobs=2)
     assert_array_equal(predict(slice(None))[rows], alone)
+
+
+@pytest.mark.parametrize("n_times", [2**16, 2**16 + 1])
+def test_the_last_event_time_counts_on_either_side_of_two_bytes(n_times):
+    times = np.arange(1.0, n_times + 1)
+    y = make_target(time=times, event=np.ones(n_times, bool))
+    tree = SurvivalTree(max_depth=0).fit(np.zeros((n_times, 1)), y)
+    assert_allclose(tree.predict_survival_function([[0]])[0], 1 - times / n_times, atol=1e-12)

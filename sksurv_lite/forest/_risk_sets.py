@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import inner_kernel
+from sksurv_lite.forest._compile import indicator, inner_kernel
 
 # Sums over one record, or over a bin of them. `excess` is observed less expected deaths. `size` is
 # what its variance grows with: the expected deaths, or the weight under the log-rank score rule.
@@ -52,7 +52,7 @@ def count_risk_sets(records: Array, rank: Ints, sets: RiskSets) -> tuple[int, in
         # The deaths at a time are the last to join its risk set. Arithmetic stands in for
         # branches here and in the other hot loops, since the processor cannot predict them.
         k += is_death(previous) & (stamp != previous)
-        deaths = deaths * (stamp == previous) + weight
+        deaths = deaths * indicator(stamp == previous) + weight
         at_risk += weight
         n_rows += weight > 0
         rank[i] = here = np.uint64(k)
@@ -86,7 +86,7 @@ def tally_records(
     for i in range(len(records)):
         weight, death, tally = records[i].weight, is_death(records[i].stamp), tallies[i]
         expected = weight * gathered[rank[i]]
-        size = weight * (weight > 0) if by_weight else expected
+        size = max(weight, 0.0) if by_weight else expected
         tally.excess, tally.size = weight * death - expected, size
         tally.rows, tally.deaths = weight > 0, death
         total += size

@@ -1,0 +1,42 @@
+"""Write imputed values into a copy of the caller's table."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._core.features import Schema, Table
+from sksurv_lite._core.typing import Array, Floats
+
+
+def complete_table(table: Table, schema: Schema, matrix: Floats, filled: Floats) -> Any:
+    """Return a copy of the caller's table, of its own kind, with the missing cells filled."""
+    is_frame = table.labels is not None
+    if isinstance(table.data, pd.DataFrame):
+        result = table.data.copy()
+    else:
+        result = nw.from_native(table.data).clone() if is_frame else np.array(table.data)
+    for j in np.flatnonzero((np.isnan(matrix) & ~np.isnan(filled)).any(axis=0)):
+        rows = np.flatnonzero(np.isnan(matrix[:, j]))
+        values, levels = filled[rows, j], schema.levels[j]
+        if levels is not None:
+            values = levels[values.astype(np.intp)]
+        elif is_frame:
+            values = _like(values, nw.from_native(table.data)[:, int(j)].dtype, schema.origins[j])
+        if isinstance(result, pd.DataFrame):
+            result.iloc[rows, j] = values
+        elif is_frame:
+            column = result[:, int(j)]
+            new = nw.new_series(column.name, values.tolist(), backend=column.implementation)
+            result = result.with_columns(column.scatter(rows.tolist(), new.cast(column.dtype)))
+        else:
+            result[rows, j] = values
+    return result.to_native() if isinstance(result, nw.DataFrame) else result
+
+
+def _like(values: Floats, dtype: Any, origin: int) -> Array:
+    """Convert numbers to what a column of this type can hold."""
+    if dtype.is_integer():
+        return np.rint(values).astype(np.int64) + origin
+    return values.astype({nw.Boolean: bool, nw.Float32: np.float32}.get(type(dtype), float))
