@@ -110,21 +110,29 @@ class Solution(NamedTuple):
     diverging: Bools  # those whose best value is infinite
     degrees: float  # of freedom spent; a ridge penalty spends less than one on each term
     inverse: Floats | None = None  # of the penalised information of the free parameters
-    first_value: float = np.nan  # the log-likelihood where all coefficients are 0
+    first_value: float = np.nan  # the log-likelihood at the start
     first_decrement: float = np.nan  # gradient' information^-1 gradient there
 
 
-def maximise(likelihood: Likelihood, design: Design, ridge: Floats, max_iter: int) -> Solution:
+def maximise(
+    likelihood: Likelihood,
+    design: Design,
+    ridge: Floats,
+    max_iter: int,
+    start: Iterate | None = None,
+) -> Solution:
     """Maximise the log-likelihood less sum(ridge * params**2) / 2.
 
     The information costs far more than the gradient, so while steps shrink quickly a corrected
-    old one stands in for it. Only the true information can end the fit.
+    old one stands in for it. Only the true information can end the fit. A `start` vouches that
+    no term is collinear; without one, every coefficient starts at 0.
     """
     n_rows, n_terms = design.shape
-    current = Iterate(likelihood, design, np.concatenate([np.zeros(n_terms), likelihood.start]))
+    current = start or Iterate(likelihood, design, np.append(np.zeros(n_terms), likelihood.start))
     free, penalty = np.ones(len(ridge), bool), np.diag(ridge)
-    overlap = likelihood.overlap(design, current.information)
-    free[:n_terms] = independent(overlap + penalty[:n_terms, :n_terms])
+    if start is None:
+        overlap = likelihood.overlap(design, current.information)
+        free[:n_terms] = independent(overlap + penalty[:n_terms, :n_terms])
     chosen = slice(None) if free.all() else np.flatnonzero(free)
 
     def propose(information: Floats) -> _Step:

@@ -138,7 +138,12 @@ class Regression(SurvivalEstimator):
                 "standard errors. Set alpha and l1_ratio above 0, or use fewer columns or levels."
             )
         ridge = penalty.times(alpha).of(slice(None), len(likelihood.start)).ridge
-        return maximise(likelihood, design, ridge, self.max_iter)
+        start = self._head_start(likelihood, design, ridge)
+        return maximise(likelihood, design, ridge, self.max_iter, start)
+
+    def _head_start(self, likelihood: Any, design: Design, ridge: Floats) -> Iterate | None:
+        """Return a better start than coefficients of 0, if the model has a cheap one."""
+        return None
 
     def _keep(self, solution: Solution, n_observations: int, clusters: Ints | None) -> None:
         """Store the solution, with the robust variance if there are `clusters`."""

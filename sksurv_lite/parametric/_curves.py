@@ -5,7 +5,7 @@ from scipy.special import beta, betainc, expit
 
 from sksurv_lite._core.design import blocks
 from sksurv_lite._core.typing import Floats
-from sksurv_lite.parametric._distributions import LOGISTIC, Distribution
+from sksurv_lite.parametric._distributions import LOGISTIC, NORMAL, Distribution
 
 # The tanh-sinh rule on (0, 1), whose nodes crowd towards both ends, where quantiles are singular.
 _STEPS = np.arange(-24, 25) / 8
@@ -39,11 +39,11 @@ class SmoothCurves:
         """Return the hazard rate at `times` after `given`."""
         time = times if given is None else given[:, None] + times
         with np.errstate(all="ignore"):
-            hazard = self.error.hazard(self._z(time))[0] / self.scale
+            hazard = self.error.censored_terms(self._z(time))[1] / self.scale
             if not self.distribution.log_time:
                 return hazard
             # Near 0 the Weibull and log-logistic hazards go as a power of time.
-            power = 1 / self.scale - 1 if self.error.hazard(np.array(-50.0))[0] > 1e-30 else 1
+            power = 1 if self.error is NORMAL else 1 / self.scale - 1
             at_zero = np.exp(-self.location) if power == 0 else np.float64(0) ** power
             return np.where(time > 0, hazard / time, at_zero)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import erfcx, expit, log_ndtr, ndtri_exp
+from scipy.special import erfcx, log_ndtr, ndtri_exp
 
 from sksurv_lite._core.typing import Floats
 
@@ -13,62 +13,66 @@ Derivatives = tuple[Floats, Floats, Floats]
 class Error(Protocol):
     """The distribution of the standardised residual z."""
 
-    def log_density(self, z: Floats) -> Derivatives:
-        """Return log f and its first two derivatives."""
+    def event_terms(self, z: Floats) -> Derivatives:
+        """Return log f, and minus its first two derivatives."""
+
+    def censored_terms(self, z: Floats) -> Derivatives:
+        """Return log S, and minus its first two derivatives: the hazard f / S and its slope."""
 
     def log_survival(self, z: Floats) -> Floats:
-        """Return log S."""
-
-    def hazard(self, z: Floats) -> tuple[Floats, Floats]:
-        """Return f / S, which is minus the derivative of log S, and its own derivative."""
+        """Return log S alone, with all its digits however near 0 it is."""
 
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         """Return the z at which log S has this value."""
 
 
 class _ExtremeValue:
-    def log_density(self, z: Floats) -> Derivatives:
+    def event_terms(self, z: Floats) -> Derivatives:
         hazard = np.exp(z)
-        return z - hazard, 1 - hazard, -hazard
+        return z - hazard, hazard - 1, hazard
+
+    def censored_terms(self, z: Floats) -> Derivatives:
+        hazard = np.exp(z)
+        return -hazard, hazard, hazard
 
     def log_survival(self, z: Floats) -> Floats:
         return -np.exp(z)
-
-    def hazard(self, z: Floats) -> tuple[Floats, Floats]:
-        hazard = np.exp(z)
-        return hazard, hazard
 
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         return np.log(-log_survival)
 
 
 class _Normal:
-    def log_density(self, z: Floats) -> Derivatives:
-        return -0.5 * (z * z + np.log(2 * np.pi)), -z, np.full_like(z, -1.0)
+    def event_terms(self, z: Floats) -> Derivatives:
+        return -0.5 * (z * z + np.log(2 * np.pi)), z, np.ones_like(z)
+
+    def censored_terms(self, z: Floats) -> Derivatives:
+        scaled = erfcx(z / np.sqrt(2))  # infinite far to the left, where S is 1
+        hazard = np.sqrt(2 / np.pi) / scaled
+        log_survival = np.minimum(np.log(scaled / 2) - z * z / 2, 0)
+        return log_survival, hazard, np.clip(hazard * (hazard - z), 0, 1)
 
     def log_survival(self, z: Floats) -> Floats:
         return log_ndtr(-z)
-
-    def hazard(self, z: Floats) -> tuple[Floats, Floats]:
-        hazard = np.sqrt(2 / np.pi) / erfcx(z / np.sqrt(2))
-        return hazard, np.clip(hazard * (hazard - z), 0, 1)
 
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         return -ndtri_exp(log_survival)
 
 
 class _Logistic:
-    def log_density(self, z: Floats) -> Derivatives:
+    def event_terms(self, z: Floats) -> Derivatives:
+        size = np.abs(z)
+        tail = np.exp(-size)
+        body = 1 / (1 + tail)
+        return 2 * np.log(body) - size, np.copysign(2 * body - 1, z), 2 * tail * body**2
+
+    def censored_terms(self, z: Floats) -> Derivatives:
         tail = np.exp(-np.abs(z))
         body = 1 / (1 + tail)
-        return 2 * np.log(body) - np.abs(z), np.copysign((1 - tail) * body, -z), -2 * tail * body**2
+        return np.log(body) - np.maximum(z, 0), np.maximum(tail, z > 0) * body, tail * body**2
 
     def log_survival(self, z: Floats) -> Floats:
         return -np.maximum(z, 0) - np.log1p(np.exp(-np.abs(z)))
-
-    def hazard(self, z: Floats) -> tuple[Floats, Floats]:
-        hazard = expit(z)
-        return hazard, hazard * (1 - hazard)
 
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         return np.log(-np.expm1(log_survival)) - log_survival

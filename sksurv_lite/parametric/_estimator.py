@@ -8,9 +8,9 @@ import pandas as pd
 from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option, refuse_rows
 from sksurv_lite._core.columns import float_frame
-from sksurv_lite._core.design import NUMERIC, make_design
+from sksurv_lite._core.design import NUMERIC, Design, make_design
 from sksurv_lite._core.intervals import critical_value
-from sksurv_lite._core.newton import Solution
+from sksurv_lite._core.newton import Iterate, Solution, maximise
 from sksurv_lite._core.regression import Regression, read_clusters
 from sksurv_lite._core.risk_sets import distinct_times
 from sksurv_lite._core.state import atomic
@@ -22,6 +22,8 @@ from sksurv_lite.parametric._likelihood import LocationScaleLikelihood
 
 # A log scale beyond this, in the solver's units, is on its way to an infinite one.
 _LOG_SCALE_LIMIT = 16
+# The sample behind a head start has this many events for each parameter, and this many steps.
+_SAMPLE_EVENTS, _SAMPLE_STEPS = 150, 30
 
 
 class ParametricSurvival(Regression):
@@ -191,6 +193,22 @@ class ParametricSurvival(Regression):
     def _curves(self, X: Any, extrapolating: bool) -> SmoothCurves:  # type: ignore[override]
         location = -self.predict(X)
         return SmoothCurves(DISTRIBUTIONS[self._distribution], location, self.scale_, self._end)
+
+    def _head_start(
+        self, likelihood: LocationScaleLikelihood, design: Design, ridge: Floats
+    ) -> Iterate | None:
+        """Start a large fit from the fit to a sample of its rows, unless that was irregular."""
+        step = likelihood.n_events // (_SAMPLE_EVENTS * len(ridge))
+        if step < 5:
+            return None
+        sample = design[::step].copy()
+        rough = maximise(likelihood.thinned(step), sample, ridge / step, _SAMPLE_STEPS)
+        if not (rough.converged and rough.free.all()) or rough.diverging.any():
+            return None
+        start = Iterate(likelihood, design, rough.iterate.params)
+        # An outlier outside the sample can make this a far worse place to start.
+        loss = rough.iterate.point.value / len(sample) - start.point.value / design.shape[0]
+        return start if loss < 0.2 else None
 
     def _without_zero_times(self, outcome: Outcome) -> Outcome:
         """In log time, a row censored at 0 has likelihood 1: the same as a weight of 0."""

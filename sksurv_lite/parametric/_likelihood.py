@@ -1,11 +1,19 @@
 """The likelihood of a location-scale model under censoring and delayed entry."""
 
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
 import numpy as np
 
 from sksurv_lite._core.design import Design, blocks, weighted_gram
+from sksurv_lite._core.jit import summing_kernel
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats
 from sksurv_lite.parametric._distributions import Distribution
+
+# Rows at a time, so that the steps of a formula stay in cache.
+_RUN = 8192
 
 
 class LocationScaleLikelihood:
@@ -18,8 +26,8 @@ class LocationScaleLikelihood:
     def __init__(self, outcome: Outcome, distribution: Distribution) -> None:
         self.error = distribution.error
         self.rows = np.concatenate([np.flatnonzero(outcome.event), np.flatnonzero(~outcome.event)])
-        event, time, entry, _, weight = outcome.take(self.rows)
-        self.n_events, self.mean_weight = int(event.sum()), float(weight.mean())
+        _, time, entry, _, weight = outcome.take(self.rows)
+        self.n_events, self.mean_weight = np.count_nonzero(outcome.event), float(weight.mean())
         self.weight = weight / self.mean_weight
         self.event_weight = float(self.weight[: self.n_events].sum())
         # Entry at 0 is observation from the very start, which rules nobody out.
@@ -39,6 +47,17 @@ class LocationScaleLikelihood:
         self.entry_response = (distribution.response(entry) - self.origin) / self.unit
         self.start = np.zeros(2 if distribution.has_scale else 1)
 
+    def thinned(self, step: int) -> Self:
+        """Return the likelihood of every `step`-th row, in the same units."""
+        part, is_kept = copy.copy(self), self.late % step == 0
+        part.rows, part.weight, part.response = (
+            values[::step].copy() for values in (self.rows, self.weight, self.response)
+        )
+        part.late, part.entry_response = self.late[is_kept] // step, self.entry_response[is_kept]
+        part.n_events = -(-self.n_events // step)
+        part.event_weight = float(part.weight[: part.n_events].sum())
+        return part
+
     def at(self, eta: Floats, extra: Floats) -> "LocationScalePoint":
         """Evaluate at a linear predictor."""
         with np.errstate(all="ignore"):  # a step too far overflows, and the solver then halves it
@@ -57,52 +76,80 @@ class LocationScalePoint:
     """The log-likelihood, and each row's derivatives by its location and by the log scale."""
 
     def __init__(self, model: LocationScaleLikelihood, location: Floats, log_scale: float) -> None:
-        self.model, error, n_events = model, model.error, model.n_events
-        precision = np.exp(-log_scale)
-        z = (model.response - location) * precision
-        density, first, second = error.log_density(z[:n_events])
-        hazard, hazard_slope = error.hazard(z[n_events:])
-        value = model.weight[:n_events] @ density - model.event_weight * log_scale
-        value += model.weight[n_events:] @ error.log_survival(z[n_events:])
-        first, second = np.concatenate([-first, hazard]), np.concatenate([-second, hazard_slope])
-        parts = _chain_rule(z, model.weight * first, model.weight * second, precision)
-        if len(model.late):  # divide by the chance of lasting until entry
-            z, weight = (
-                (model.entry_response - location[model.late]) * precision,
-                model.weight[model.late],
+        error, late, precision = model.error, model.late, np.exp(-log_scale)
+        self.n_extra, totals = len(model.start), np.zeros(6)
+
+        def evaluate(terms: Callable[..., Any], z: Floats, weight: Floats, *parts: Floats) -> None:
+            for start in range(0, len(z), _RUN):
+                run = slice(start, start + _RUN)
+                outputs = (part[run] for part in parts)
+                _chain_rule(z[run], weight[run], *terms(z[run]), precision, totals, *outputs)
+
+        parts, z = np.empty((4, len(location))), (model.response - location) * precision
+        events, censored = slice(model.n_events), slice(model.n_events, None)
+        evaluate(error.event_terms, z[events], model.weight[events], *parts[:, events])
+        evaluate(error.censored_terms, z[censored], model.weight[censored], *parts[:, censored])
+        if len(late):  # divide by the chance of lasting until entry
+            z, at_entry = (
+                (model.entry_response - location[late]) * precision,
+                np.empty((4, len(late))),
             )
-            hazard, hazard_slope = error.hazard(z)
-            value -= weight @ error.log_survival(z)
-            at_entry = _chain_rule(z, weight * hazard, weight * hazard_slope, precision)
+            evaluate(error.censored_terms, z, -model.weight[late], *at_entry)
             for part, entry_part in zip(parts, at_entry, strict=True):
-                part[model.late] -= entry_part
-        self.value = float(value)
-        self.slope, self.scale_slope, self.bend, self.cross_bend, self.scale_bend = parts
-        self.scale_slope[:n_events] -= model.weight[:n_events]
-        self.extra_slope = np.array([self.slope.sum(), self.scale_slope.sum()])[: len(model.start)]
+                part[late] += entry_part
+        # The density of each event also has a factor of 1 / scale.
+        parts[1, events] -= model.weight[events]
+        totals[2] -= model.event_weight
+        self.value = float(totals[0] - model.event_weight * log_scale)
+        self.slope, self.scale_slope, self.bend, self.cross_bend = parts
+        self.extra_slope, self.extra_bends = totals[1 : 1 + self.n_extra], totals[3:]
 
     def information(self, design: Design) -> Floats:
         """Return minus the second derivatives, by the coefficients and then the extras."""
         n_rows, p = design.shape
         information = np.zeros((p + 2, p + 2))
-        border = np.array([self.bend, self.cross_bend])
         for block in blocks(n_rows):
             rows = design[block]
             information[:p, :p] += weighted_gram(rows, self.bend[block])
-            information[p:, :p] += border[:, block] @ rows
+            information[p, :p] += self.bend[block] @ rows
+            information[p + 1, :p] += self.cross_bend[block] @ rows
         information[:p, p:] = information[p:, :p].T
-        bend, cross = border.sum(axis=1)
-        information[p:, p:] = [[bend, cross], [cross, self.scale_bend.sum()]]
-        size = p + len(self.extra_slope)
-        return information[:size, :size].copy()
+        information[p, p:], information[p + 1, p:] = self.extra_bends[:2], self.extra_bends[1:]
+        return information[: p + self.n_extra, : p + self.n_extra].copy()
 
     def row_scores(self, design: Floats) -> Floats:
         """Return each row's weighted share of the gradient."""
-        extras = [self.slope, self.scale_slope][: len(self.extra_slope)]
+        extras = [self.slope, self.scale_slope][: self.n_extra]
         return np.column_stack([self.slope[:, None] * design, *extras])
 
 
-def _chain_rule(z: Floats, first: Floats, second: Floats, precision: float) -> list[Floats]:
-    """From minus the derivatives by z, return the slopes and bends by location and log scale."""
-    mixed = first + z * second
-    return [first * precision, first * z, second * precision**2, mixed * precision, mixed * z]
+@summing_kernel
+def _chain_rule(
+    z: Floats,
+    weight: Floats,
+    values: Floats,
+    first: Floats,
+    second: Floats,
+    precision: float,
+    totals: Floats,
+    slope: Floats,
+    scale_slope: Floats,
+    bend: Floats,
+    cross_bend: Floats,
+) -> None:
+    """From minus the derivatives by z, fill in the slopes and bends by location and log scale.
+
+    `totals` gains the sum of the values, the sums of those four, and the bend by the log scale.
+    """
+    value = slopes = scale_slopes = bends = cross_bends = scale_bend = 0.0
+    for i in range(len(z)):
+        pull, curve = weight[i] * first[i], weight[i] * second[i]
+        mixed = pull + z[i] * curve
+        slope[i], scale_slope[i] = pull * precision, pull * z[i]
+        bend[i], cross_bend[i] = curve * precision * precision, mixed * precision
+        value += weight[i] * values[i]
+        slopes, scale_slopes = slopes + slope[i], scale_slopes + scale_slope[i]
+        bends, cross_bends = bends + bend[i], cross_bends + cross_bend[i]
+        scale_bend += mixed * z[i]
+    for k, total in enumerate((value, slopes, scale_slopes, bends, cross_bends, scale_bend)):
+        totals[k] += total

@@ -6,6 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import gamma
 
 from sksurv_lite import ExponentialAFT, ParametricSurvival, make_target
+from sksurv_lite.parametric import _estimator
 from sksurv_lite.parametric._distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
 from tests.models import customers
 
@@ -22,15 +23,16 @@ def test_errors_far_into_the_tails(error):
     def slope(function):
         return (function(z + 1e-5) - function(z - 1e-5)) / 2e-5
 
-    density, first, second = error.log_density(z)
-    hazard, hazard_slope = error.hazard(z)
+    density, first, second = error.event_terms(z)
+    log_survival, hazard, hazard_slope = error.censored_terms(z)
+    assert_allclose(log_survival, reference.logsf(z), atol=1e-12)  # it is only ever summed
     assert_allclose(density, reference.logpdf(z))
     assert_allclose(error.log_survival(z), reference.logsf(z))
     assert_allclose(error.inverse_log_survival(reference.logsf(z)), z)
-    assert_allclose(first, slope(reference.logpdf), rtol=1e-6)
+    assert_allclose(first, -slope(reference.logpdf), rtol=1e-6)
     assert_allclose(hazard, -slope(reference.logsf), rtol=1e-6)
-    assert_allclose(second, slope(lambda z: error.log_density(z)[1]), rtol=1e-6, atol=1e-9)
-    assert_allclose(hazard_slope, slope(lambda z: error.hazard(z)[0]), rtol=1e-6, atol=1e-9)
+    assert_allclose(second, slope(lambda z: error.event_terms(z)[1]), rtol=1e-6, atol=1e-9)
+    assert_allclose(hazard_slope, slope(lambda z: error.censored_terms(z)[1]), rtol=1e-6, atol=1e-9)
 
 
 def row_log_likelihoods(name, params):
@@ -90,6 +92,24 @@ def test_unrestricted_means_have_their_closed_forms(name, factor):
     model = ParametricSurvival(distribution=name).fit(X, Y)
     expected = np.exp(-model.predict(X)) * factor(model.scale_)
     assert_allclose(model.predict_mean_time(X, np.inf), expected, rtol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:The terms", "ignore:The coefficients")
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+@pytest.mark.parametrize("oddity", ["none", "collinear", "outlier", "rare", "no events"])
+def test_starting_from_a_sample_changes_no_result(name, oddity, monkeypatch):
+    table, y = customers(12_000, entry=True)
+    X, weights = table[["usage", "calls"]].to_numpy(float), 1 + np.arange(len(y)) % 3
+    odd_row = np.flatnonzero(y["event"] == (oddity != "no events"))[1]
+    if oddity == "outlier":
+        X[odd_row, 0] = 9999
+    elif oddity != "none":
+        X = np.c_[X, X.sum(axis=1) if oddity == "collinear" else np.arange(len(y)) == odd_row]
+    model = ParametricSurvival(distribution=name)
+    found, n_iter = model.fit(X, y, weights).summary(), model.n_iter_
+    monkeypatch.setattr(_estimator, "_SAMPLE_EVENTS", len(y))
+    assert_allclose(found, model.fit(X, y, weights).summary(), rtol=1e-6, atol=1e-12)
+    assert n_iter < model.n_iter_ or oddity != "none"
 
 
 def test_the_exponential_model_by_hand():
