@@ -6,6 +6,7 @@ import numpy as np
 
 from sksurv_lite._core.checks import listing, warn
 from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.ranking import is_ascending, sort_with_order
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.metrics._inputs import (
     counted_rows,
@@ -14,7 +15,6 @@ from sksurv_lite.metrics._inputs import (
     read_times,
     refuse_missing,
 )
-from sksurv_lite.metrics._sorting import is_ascending, sort_with_order
 from sksurv_lite.metrics._status import Status, status_at
 
 _PROBE_STEP = 64

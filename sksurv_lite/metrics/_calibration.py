@@ -7,7 +7,7 @@ import pandas as pd
 
 from sksurv_lite._core.checks import check_number, check_option, warn
 from sksurv_lite._core.intervals import survival_band
-from sksurv_lite._core.risk_sets import count_before
+from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite._core.target import Outcome, check_target
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.metrics._grid import quantile_positions
@@ -19,7 +19,6 @@ from sksurv_lite.metrics._inputs import (
     refuse_non_probabilities,
     relative_weights,
 )
-from sksurv_lite.metrics._sorting import sort_with_order
 from sksurv_lite.nonparametric._life_table import Counts
 from sksurv_lite.nonparametric._tables import chosen_times
 
@@ -72,7 +71,7 @@ def calibration_curve(
     truth, _ = relative_weights(truth)
     _refuse_intervals(truth)
 
-    bins = _bins(np.ascontiguousarray(survival), truth.weight, n_bins, strategy)
+    bins = _bins(survival, truth.weight, n_bins, strategy)
     table = Counts(truth, bins, product_limit=True).life_table(truth.needs_robust_variance)
     *_, log_drop, variance = chosen_times(table, horizon)
     band = survival_band(log_drop, np.maximum(variance, 0), level, "log-log")
@@ -93,12 +92,14 @@ def calibration_curve(
 
 def _bins(survival: Floats, weight: Floats, n_bins: int, strategy: str) -> Ints:
     """Number the groups that hold rows. Each includes its upper edge."""
-    edges = np.arange(1, n_bins) / n_bins
+    order, ordered = sort_with_order(survival)
+    edges = np.arange(1, n_bins + 1) / n_bins
     if strategy == "quantile":
-        order, ordered = sort_with_order(survival)
-        edges = ordered[quantile_positions(weight[order], edges)]
-    bins = np.searchsorted(edges, survival)
-    return count_before(np.bincount(bins) > 0)[bins]
+        edges[:-1] = ordered[quantile_positions(weight[order], edges[:-1])]
+    sizes = np.diff(np.searchsorted(ordered, edges, side="right"), prepend=0)
+    bins = np.empty(len(order), np.intp)
+    bins[order] = np.arange(np.count_nonzero(sizes)).repeat(sizes[sizes > 0])
+    return bins
 
 
 def _refuse_intervals(truth: Outcome) -> None:

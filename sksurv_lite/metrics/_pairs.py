@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite._core.risk_sets import count_before, index_times
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.metrics._sorting import sort_with_order
 
 _BITS = 3
 _FAN = 1 << _BITS

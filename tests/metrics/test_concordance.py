@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sksurv_lite import make_target
+from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite.metrics import concordance_index, concordance_index_ipcw
-from sksurv_lite.metrics._sorting import sort_with_order
 from tests.metrics import slow
 
 BOTH = pytest.mark.parametrize("metric", [concordance_index, concordance_index_ipcw])
