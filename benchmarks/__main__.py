@@ -60,7 +60,7 @@ def _measure(cases: list, has_startup: bool, results: dict, options: argparse.Na
     start = time.monotonic()
     if not options.resume:
         stale = [c.key(name) for name in options.libraries for c in runner.pending(name, cases, {})]
-        for key in (*stale, *options.libraries, *startup.KEYS * has_startup):
+        for key in (*stale, *options.libraries * bool(cases), *startup.KEYS * has_startup):
             results.pop(key, None)
     # Start-up goes first, as it cannot pause.
     first = startup.run(results) if has_startup else []

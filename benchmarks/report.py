@@ -147,7 +147,7 @@ def summary(table: pd.DataFrame, results: dict) -> str:
     def count(column: str, word: str) -> int:
         return sum(word in str(cell) for cell in table[column])
 
-    versions = ", ".join(f"{n} {results[n]['version']}" for n in LIBRARIES if n in results)
+    versions = ", ".join(f"{n} {results.get(n, {}).get('version', 'not run')}" for n in LIBRARIES)
     return (
         f"Of {len(table)} cases, {table['ratio'].count()} have a ratio, "
         f"{count('target', 'MISSED')} miss a speed target, {count('x10 rows', 'MISSED')} grow too "
