@@ -70,35 +70,38 @@ def areas_under_roc(
 
 
 def _areas(risk: Floats, status: Status) -> Floats:
-    areas = np.empty(len(status.threshold))
+    thresholds = status.threshold.reshape(risk.shape[1], -1)  # those that each column serves
+    areas = np.empty(thresholds.shape)
     position, order = status.position.astype(np.int32), None  # narrow, to stay in cache
     is_weighted = status.weight.min() < status.weight.max()
-    for k, threshold in enumerate(status.threshold):
-        if k < risk.shape[1]:
-            column = np.ascontiguousarray(risk[:, k])
-            # Under proportional hazards, one sort serves every time.
-            may_serve = order is not None and is_ascending(column[order[::_PROBE_STEP]])
-            if not (may_serve and is_ascending(ordered := column[order])):
-                order, ordered = sort_with_order(column)
-                weight = status.weight[order] if is_weighted else status.weight
-                rows = position[order], weight, status.event_weight[order]
-        areas[k] = _area(ordered, *rows, threshold)
-    return areas
+    for k in range(risk.shape[1]):
+        column = np.ascontiguousarray(risk[:, k])
+        # Under proportional hazards, one sort serves every time.
+        may_serve = order is not None and is_ascending(column[order[::_PROBE_STEP]])
+        if not (may_serve and is_ascending(ordered := column[order])):
+            order, ordered = sort_with_order(column)
+            weight = status.weight[order] if is_weighted else status.weight
+            rows = position[order], weight, status.event_weight[order]
+        areas[k] = _sweep(ordered, *rows, thresholds[k])
+    return areas.ravel()
 
 
 @kernel
-def _area(
-    risk: Floats, position: Ints, weight: Floats, event_weight: Floats, threshold: int
-) -> float:
-    """Sweep the rows in ascending risk, pairing each run of tied cases with the controls so far."""
-    pairs = cases = controls = tied_cases = tied_controls = 0.0
-    for row in range(len(risk)):
-        survived = position[row] >= threshold
-        tied_controls += weight[row] * survived
-        tied_cases += event_weight[row] * (not survived)
-        if row + 1 == len(risk) or risk[row + 1] != risk[row]:
-            pairs += tied_cases * (controls + tied_controls / 2)
-            cases += tied_cases
-            controls += tied_controls
-            tied_cases = tied_controls = 0.0
-    return pairs / (cases * controls)
+def _sweep(
+    risk: Floats, position: Ints, weight: Floats, event_weight: Floats, thresholds: Ints
+) -> Floats:
+    """Go up the rows by risk, pairing each run of tied cases with the controls so far."""
+    areas = np.empty(len(thresholds))
+    for k, threshold in enumerate(thresholds):
+        pairs = cases = controls = tied_cases = tied_controls = 0.0
+        for row in range(len(risk)):
+            survived = position[row] >= threshold
+            tied_controls += weight[row] * survived
+            tied_cases += event_weight[row] * (not survived)
+            if row + 1 == len(risk) or risk[row + 1] != risk[row]:
+                pairs += tied_cases * (controls + tied_controls / 2)
+                cases += tied_cases
+                controls += tied_controls
+                tied_cases = tied_controls = 0.0
+        areas[k] = pairs / (cases * controls)
+    return areas
