@@ -2,8 +2,8 @@
 
     python benchmarks/accuracy.py [--data NAME ...] [--cache FOLDER]
 
-It needs scikit-survival, and Rscript with the packages survival and randomForestSRC, which also
-supply the data. Every model gets the same folds, and the same metrics score its predictions.
+It needs scikit-survival, and Rscript with the packages survival and randomForestSRC. Most of the
+data come from them. Every model gets the same folds, and the same metrics score its predictions.
 """
 
 import argparse
@@ -26,6 +26,20 @@ NAMES = (*FROM_R, *FROM_SKSURV, *BUNDLED)
 
 # Ishwaran and Kogalur, R News 7(2), 2007: log-rank splits, 1,000 trees, 3 death times in a leaf.
 PUBLISHED_ERRORS = {"veteran": 0.298, "pbc": 0.170}
+
+# The evidence for the defaults: each of these changes one of them.
+ALTERNATIVES = [
+    ("min_samples_leaf", 3),
+    ("min_samples_leaf", 15),
+    ("min_events_leaf", 3),
+    ("max_features", 0.5),
+    ("max_bins", None),
+    ("n_estimators", 1000),
+    ("criterion", "logrank_score"),
+    ("criterion", "logrank_random"),
+    ("criterion", "conserve"),
+]
+METRICS = ("C", "integrated Brier")
 
 
 def run_r(task, folder):
@@ -122,12 +136,23 @@ def compare_with_peers(names, cache):
             scores[peer] = np.loadtxt(saved)
         rows[f"{name} {X.shape[0]} x {X.shape[1]}"] = {
             (metric, model): values[k]
-            for k, metric in enumerate(["C", "integrated Brier"])
+            for k, metric in enumerate(METRICS)
             for model, values in scores.items()
         }
     table = pd.DataFrame(rows).T
     table.loc["mean"] = table.mean()
     return table
+
+
+def compare_with_alternatives(names, cache):
+    studies = [load(name, cache) for name in names]
+    rows = {
+        f"{parameter}={value!r}": np.mean(
+            [cross_validate(predict_ours, X, y, **{parameter: value}) for X, y in studies], axis=0
+        )
+        for parameter, value in ALTERNATIVES
+    }
+    return pd.DataFrame(rows, METRICS).T
 
 
 def compare_with_published(cache):
@@ -154,7 +179,9 @@ def main():
         cache.mkdir(parents=True, exist_ok=True)
         print("Out-of-bag error, 1 - C, over five seeds")
         print(compare_with_published(cache).round(3).to_string(), end="\n\n")
-        print(compare_with_peers(arguments.data, cache).round(4).to_string())
+        print(compare_with_peers(arguments.data, cache).round(4).to_string(), end="\n\n")
+        print("Our means with one default changed")
+        print(compare_with_alternatives(arguments.data, cache).round(4).to_string())
 
 
 if __name__ == "__main__":
