@@ -9,7 +9,14 @@ from sksurv_lite._core.design import BLOCK, Design, Terms, blocks, make_design, 
 from sksurv_lite._core.risk_sets import group_rows, index_events
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.cox._sweeps import RiskSets, Sums, integrate, sweep_features, sweep_risks
+from sksurv_lite.cox._sweeps import (
+    RiskSets,
+    Sums,
+    integrate,
+    sum_over_ties,
+    sweep_features,
+    sweep_risks,
+)
 
 TIES = ("efron", "breslow")
 
@@ -38,16 +45,11 @@ class PartialLikelihood:
         self.mean_weight = float(outcome.weight.mean())
         weight, event = outcome.weight[self.rows] / self.mean_weight, outcome.event[self.rows]
         self.last, self.observed = last[self.rows], weight * event
+        dead = self.last.compress(event)
+        deaths = np.bincount(dead, weight.compress(event), n_slots)
+        steps = np.bincount(dead) if ties == "efron" else np.ones(n_slots, np.intp)
         self.sets = RiskSets(
-            weight,
-            event,
-            first,
-            self.last,
-            starts,
-            entrants,
-            entrant_starts,
-            opens,
-            ties == "efron",
+            weight, event, first, self.last, starts, entrants, entrant_starts, opens, deaths, steps
         )
 
     def design(self, terms: Terms, matrix: Floats) -> Design:
@@ -78,12 +80,15 @@ class CoxPoint:
         self.likelihood, self.sets = likelihood, likelihood.sets
         n_slots = len(likelihood.times)
         shift, hazard, relief = np.empty((3, n_slots))
-        rebuilt, squares = np.empty(n_slots, bool), np.empty((3, n_slots))
-        highest, risk = float(eta.max()), np.empty(len(eta))
+        rebuilt, squares = np.zeros(n_slots, bool), np.empty((3, n_slots))
+        highest = float(eta.max())
         usual = eta - highest
         np.multiply(np.exp(usual, out=usual), self.sets.weight, out=usual)
+        risk = usual.copy() if len(self.sets.first) else usual  # only entries need the two apart
         self.sums = Sums(eta, highest, usual, risk, shift, rebuilt, hazard, relief, squares)
-        self.value = sweep_risks(self.sets, self.sums)
+        # The sums of risks are read once, so they can wait in the arrays that they are turned into.
+        self.value = sweep_risks(self.sets, self.sums, hazard, relief)
+        self.value += sum_over_ties(self.sets, self.sums, hazard, relief)
 
     @cached_property
     def expected(self) -> Floats:
@@ -116,7 +121,7 @@ class CoxPoint:
 
     def mean_features(self, design: Design) -> Floats:
         """Return the mean of the terms over the risk set of each slot."""
-        deaths = np.add.reduceat(self.likelihood.observed, self.sets.starts[:-1])
+        deaths = self.sets.deaths
         return self._combine(design, self.sums.hazard / deaths, self.sums.relief / deaths)
 
     def hazard_slopes(self, design: Design) -> Floats:

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.jit import kernel, summing_kernel
 from sksurv_lite._core.typing import Bools, Floats, Ints
 
 # How far eta may rise above the shift before the shift follows.
 _HEADROOM = 50.0
 # A difference smaller than this share of its terms has lost too many digits.
 _CANCELLED = 1e-5
+# The product of this many of Efron's ratios stays finite for up to 1e10 tied deaths.
+_RUN = 32
 
 
 class RiskSets(NamedTuple):
@@ -29,7 +31,8 @@ class RiskSets(NamedTuple):
     entrants: Ints  # the rows in order of their first slot
     entrant_starts: Ints
     opens: Bools  # no row is at risk both here and in the slot before; also True after the last
-    efron: bool
+    deaths: Floats  # the weight of each slot's deaths
+    steps: Ints  # their number under Efron's rule, and 1 under Breslow's
 
 
 class Sums(NamedTuple):
@@ -49,15 +52,16 @@ class Sums(NamedTuple):
 
 
 @kernel
-def sweep_risks(sets: RiskSets, sums: Sums) -> float:
-    """Fill `sums` from its eta, going back in time, and return the log partial likelihood."""
+def sweep_risks(sets: RiskSets, sums: Sums, at_risk: Floats, dying: Floats) -> float:
+    """Going back in time, choose each slot's shift, and sum the risks of its rows and deaths.
+
+    Returns the sum of weight * (eta - shift) over the deaths.
+    """
     weight, event, starts, eta, risk = sets.weight, sets.event, sets.starts, sums.eta, sums.risk
-    highest, usual = sums.highest, sums.usual_risk
+    highest, usual, opens, shifts = sums.highest, sums.usual_risk, sets.opens, sums.shift
     value, total, peak, shift, end = 0.0, 0.0, 0.0, -np.inf, 0
-    product, power = 1.0, 0.0  # a term product ** power of the likelihood, to save on logarithms
-    for k in range(len(sums.shift) - 1, -1, -1):
-        sums.rebuilt[k] = False
-        if sets.opens[k + 1]:
+    for k in range(len(shifts) - 1, -1, -1):
+        if opens[k + 1]:
             total, peak, shift, end = 0.0, 0.0, -np.inf, starts[k + 1]
         elif len(sets.first):
             for position in range(sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]):
@@ -72,40 +76,54 @@ def sweep_risks(sets: RiskSets, sums: Sums) -> float:
                         shift = top
                 peak, sums.rebuilt[k] = total, True
 
+        rows = range(np.uint64(starts[k]), np.uint64(starts[k + 1]))  # unsigned needs no checks
         if shift != highest:
             top = shift
-            for i in range(starts[k], starts[k + 1]):
-                top = max(top, eta[i])
+            for row in rows:
+                top = max(top, eta[row])
             top = highest if highest < top + _HEADROOM else top
             if top == highest or top > shift + _HEADROOM:
                 total, peak, shift = total * np.exp(shift - top), peak * np.exp(shift - top), top
-        n_deaths, deaths, dying = 0, 0.0, 0.0
-        for i in range(np.uint64(starts[k]), np.uint64(starts[k + 1])):
-            risk[i] = usual[i] if shift == highest else weight[i] * np.exp(eta[i] - shift)
-            total += risk[i]
-            n_deaths += event[i]
-            deaths += event[i] * weight[i]
-            dying += event[i] * risk[i]
-            value += event[i] * weight[i] * (eta[i] - shift)
-        peak, sums.shift[k] = max(peak, total), shift
+        if shift != highest:
+            for row in rows:
+                risk[row] = weight[row] * np.exp(eta[row] - shift)
+        of_deaths = 0.0
+        for row in rows:
+            total += risk[row]
+            of_deaths += event[row] * risk[row]
+            value += event[row] * weight[row] * (eta[row] - shift)
+        peak, shifts[k], at_risk[k], dying[k] = max(peak, total), shift, total, of_deaths
+    return value
 
-        n_steps = n_deaths if sets.efron else 1
-        hazard, relief, square, mixed, tied = 0.0, 0.0, 0.0, 0.0, 0.0
-        share = 1 / n_steps
-        mean = deaths * share
-        for j in range(n_steps):
-            gone = j * share
-            inverse = 1 / (total - gone * dying)
-            if mean != power or not 1e-100 < product < 1e100:
-                value, product, power = value + power * np.log(product), 1.0, mean
-            product *= inverse
-            hazard, relief = hazard + inverse, relief + gone * inverse
-            square += inverse * inverse
-            mixed += gone * inverse * inverse
-            tied += gone * gone * inverse * inverse
-        sums.hazard[k], sums.relief[k] = mean * hazard, mean * relief
-        sums.squares[0, k], sums.squares[1, k] = mean * square, mean * mixed
-        sums.squares[2, k] = mean * tied
+
+@summing_kernel
+def sum_over_ties(sets: RiskSets, sums: Sums, at_risk: Floats, dying: Floats) -> float:
+    """Fill the rest of `sums`, and return the sum of w log(1 / R) over the deaths."""
+    hazards, reliefs, squares = sums.hazard, sums.relief, sums.squares
+    steps, deaths = sets.steps, sets.deaths
+    value, product, power = 0.0, 1.0, 0.0  # product ** power stands in for many logarithms
+    for k in range(len(at_risk)):
+        share = 1.0 if steps[k] == 1 else 1 / steps[k]
+        mean, inverse = deaths[k] * share, 1 / at_risk[k]
+        if mean != power or not 1e-100 < product < 1e100:
+            value, product, power = value + power * np.log(product), 1.0, mean
+        product *= inverse
+        hazard, relief, square, mixed, tied = inverse, 0.0, inverse * inverse, 0.0, 0.0
+        for low in range(1, steps[k], _RUN):
+            ratio = 1.0
+            for j in range(np.int32(low), np.int32(min(low + _RUN, steps[k]))):
+                gone = j * share
+                inverse = 1 / (at_risk[k] - gone * dying[k])
+                ratio *= inverse * at_risk[k]
+                hazard, relief = hazard + inverse, relief + gone * inverse
+                square += inverse * inverse
+                mixed += gone * inverse * inverse
+                tied += gone * gone * inverse * inverse
+            value += mean * np.log(ratio)
+        if steps[k] > 1:
+            value -= mean * (steps[k] - 1) * np.log(at_risk[k])
+        hazards[k], reliefs[k] = mean * hazard, mean * relief
+        squares[0, k], squares[1, k], squares[2, k] = mean * square, mean * mixed, mean * tied
     return value + power * np.log(product)
 
 

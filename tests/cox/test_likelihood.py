@@ -1,11 +1,13 @@
 """The sweeps against the definition, where R cannot follow: outliers and very large inputs."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
-from sksurv_lite import CoxPH, WeibullAFT
+from sksurv_lite import CoxPH, WeibullAFT, make_target
 from sksurv_lite._core import design
 from sksurv_lite._core.target import check_target
 from sksurv_lite.cox._likelihood import PartialLikelihood
@@ -72,3 +74,10 @@ def test_coding_rows_on_demand_equals_coding_them_all(model, monkeypatch):
     monkeypatch.setattr(design, "BLOCK", 16)
     monkeypatch.setattr(design, "_LARGEST_COPY", 0)
     assert_allclose(model.fit(X, y).summary(), expected, rtol=1e-9)
+
+
+def test_a_hundred_thousand_tied_deaths():
+    y = make_target(time=np.ones(100_000), event=np.ones(100_000))
+    model = CoxPH().fit(np.arange(100_000)[:, None] % 2, y)
+    assert model.coef_ == pytest.approx(0, abs=1e-9)
+    assert model.log_likelihood_ == pytest.approx(-math.lgamma(100_001), rel=1e-12)
