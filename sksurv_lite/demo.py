@@ -1,5 +1,7 @@
 """Tune every kind of model on the GBSG2 trial: `python -m sksurv_lite.demo`."""
 
+from typing import Any
+
 import pandas as pd
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import Pipeline
@@ -9,7 +11,7 @@ from sksurv_lite.datasets import load_gbsg2
 from sksurv_lite.model_selection import EventStratifiedKFold
 
 PENALTIES = [0.0, 0.01, 0.1]
-CANDIDATES = {
+CANDIDATES: dict[str, tuple[Any, dict[str, list[Any]]]] = {
     "Kaplan-Meier": (KaplanMeier(), {"by": ["horTh", "tgrade", ["horTh", "tgrade"]]}),
     "Cox": (CoxPH(), {"alpha": PENALTIES}),
     **{

@@ -13,7 +13,7 @@ from sksurv_lite.cox import cox_path
 from sksurv_lite.model_selection import EventStratifiedKFold
 
 # As accurate as the peers are by default, which the check of the objective confirms
-LASSO = {"standardize": False, "tol": 1e-4}
+LASSO = {"standardize": False, "tol": 1e-3}
 
 
 def jobs(d):

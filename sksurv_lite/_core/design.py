@@ -9,7 +9,7 @@ from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.features import UNSEEN, Schema
 from sksurv_lite._core.jit import kernel, read_only, summing_kernel
 from sksurv_lite._core.state import stored
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Array, Floats, Ints
 
 NUMERIC = -1
 # Rows at a time: small enough to stay in cache between being written and being multiplied.
@@ -27,13 +27,13 @@ class Terms(NamedTuple):
     mean: Floats
     inverse_sd: Floats  # 0 for a constant
 
-    def names(self, schema: Schema) -> list[str]:
+    def names(self, schema: Schema) -> Array:
         """Return `column` or `column[level]` for each term."""
         levels: list[Any] = schema.levels
-        return [
-            schema.names[j] if code == NUMERIC else f"{schema.names[j]}[{levels[j][code]}]"
-            for j, code in zip(self.column.tolist(), self.level.tolist(), strict=True)
-        ]
+        names = np.array(schema.names, object)[self.column]
+        for term in np.flatnonzero(self.level != NUMERIC):
+            names[term] += f"[{levels[self.column[term]][self.level[term]]}]"
+        return names
 
     def design(self, matrix: Floats, rows: Ints) -> Floats:
         """Return the standardised terms of distinct `rows`. An unseen level is the average."""

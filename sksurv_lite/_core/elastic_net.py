@@ -1,6 +1,7 @@
 """Elastic-net fits along a path, by quasi-Newton steps on a screened working set of terms."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.linalg.lapack import dpotrf
 
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.newton import Iterate, Likelihood, make_positive, solve, updated
-from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
 # With no more terms than this, screening costs more than it saves.
 _FEW_TERMS = 50
@@ -93,12 +94,19 @@ class _WorkingSet:
         self.curvature: Floats | None = None
         self.pull: Floats | None = None
 
+    @cached_property
+    def rough_design(self) -> Array:
+        """The design in half the bytes, as screening is bound by memory and may err on one side."""
+        return self.design.astype(np.float32)
+
     def admit(self, threshold: float) -> bool:
         """Bring in the terms whose slope exceeds their penalty at `threshold`, if there are any."""
         if len(self.terms) == self.n_terms:
             return False
         if self.pull is None:
-            slope, lasso = np.abs(self.current.point.slope @ self.design), self.penalty.lasso
+            residuals, lasso = self.current.point.slope.astype(np.float32), self.penalty.lasso
+            round_off = 1e-6 * np.sqrt(len(residuals) * float(residuals @ residuals))
+            slope = np.abs(residuals @ self.rough_design) + round_off
             self.pull = np.divide(slope, lasso, out=np.zeros(self.n_terms), where=lasso > 0)
         wanted = self.pull > max(threshold, 0)
         outside = wanted.copy()

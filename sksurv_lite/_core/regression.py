@@ -113,7 +113,7 @@ class Regression(SurvivalEstimator):
         require_events(outcome)
         self._schema, matrix = learn_complete_features(table, used, skip)
         self._terms = learn_terms(matrix, self._schema.n_levels, outcome.weight, penalised)
-        self.coef_names_ = np.array(self._terms.names(self._schema), dtype=object)
+        self.coef_names_ = self._terms.names(self._schema)
         if not penalised and len(self.coef_names_) > len(matrix):
             raise ValueError(
                 f"X has more terms ({len(self.coef_names_)}) than rows ({len(matrix)} sample(s)), "

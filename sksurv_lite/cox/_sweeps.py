@@ -222,11 +222,11 @@ def integrate(
             totals[k, j] = new * values[k, j] + (0.0 if sets.opens[k] else old * totals[k - 1, j])
 
     for i in range(len(eta)):
-        k = np.uint64(sets.last[i])
-        risk = sums.risk[i] if is_usual else sets.weight[i] * np.exp(eta[i] - base[k])
+        slot = np.uint64(sets.last[i])
+        risk = sums.risk[i] if is_usual else sets.weight[i] * np.exp(eta[i] - base[slot])
         dying = sums.risk[i] * sets.event[i]
         for j in range(width):
-            out[i, j] = risk * totals[k, j] - dying * relief[k, j]
+            out[i, j] = risk * totals[slot, j] - dying * relief[slot, j]
 
     for i in range(len(sets.first)):
         if sets.opens[sets.first[i]]:

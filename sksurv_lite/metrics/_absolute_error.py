@@ -30,8 +30,8 @@ def mean_absolute_error(
 
     Without `horizon`, it is the mean over the rows whose event was seen, divided by their number.
     That ignores whoever stayed, so it rewards predicting too early: do not choose a model by it.
-    With `horizon`, it is the mean of |min(T, horizon) - min(time_pred, horizon)| over all rows,
-    weighted for censoring, and the true median minimises it.
+    With `horizon`, it is the mean of `abs(min(T, horizon) - min(time_pred, horizon))` over all
+    rows, weighted for censoring, and the true median minimises it.
 
     Parameters
     ----------

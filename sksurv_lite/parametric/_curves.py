@@ -58,6 +58,11 @@ class SmoothCurves:
         """Return the area under the curve from `given` to `horizon` after it."""
         horizon = np.full(self.n_rows, self.end) if horizon is None else horizon
         start = np.zeros(self.n_rows) if given is None else given
+        if given is None and self.distribution.log_time and np.isinf(horizon).all():
+            # The location only stretches time, so one curve serves every row.
+            unit = SmoothCurves(self.distribution, np.zeros(1), self.scale, self.end)
+            stretch = self.distribution.time(self.location[:, 0])
+            return stretch * unit._mean_after(start[:1, None], horizon[:1, None])[0]
         means = np.empty(self.n_rows)
         for block in blocks(self.n_rows):
             part = SmoothCurves(self.distribution, self.location[block, 0], self.scale, self.end)

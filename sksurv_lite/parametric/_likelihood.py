@@ -10,7 +10,7 @@ from sksurv_lite._core.design import Design, blocks, weighted_gram
 from sksurv_lite._core.jit import summing_kernel
 from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats
-from sksurv_lite.parametric._distributions import Distribution
+from sksurv_lite.parametric._distributions import Derivatives, Distribution
 
 # Rows at a time, so that the steps of a formula stay in cache.
 _RUN = 8192
@@ -27,7 +27,7 @@ class LocationScaleLikelihood:
         self.error = distribution.error
         self.rows = np.concatenate([np.flatnonzero(outcome.event), np.flatnonzero(~outcome.event)])
         _, time, entry, _, weight = outcome.take(self.rows)
-        self.n_events, self.mean_weight = np.count_nonzero(outcome.event), float(weight.mean())
+        self.n_events, self.mean_weight = int(outcome.event.sum()), float(weight.mean())
         self.weight = weight / self.mean_weight
         self.event_weight = float(self.weight[: self.n_events].sum())
         # Entry at 0 is observation from the very start, which rules nobody out.
@@ -50,9 +50,8 @@ class LocationScaleLikelihood:
     def thinned(self, step: int) -> Self:
         """Return the likelihood of every `step`-th row, in the same units."""
         part, is_kept = copy.copy(self), self.late % step == 0
-        part.rows, part.weight, part.response = (
-            values[::step].copy() for values in (self.rows, self.weight, self.response)
-        )
+        part.rows, part.weight = self.rows[::step], self.weight[::step].copy()
+        part.response = self.response[::step]
         part.late, part.entry_response = self.late[is_kept] // step, self.entry_response[is_kept]
         part.n_events = -(-self.n_events // step)
         part.event_weight = float(part.weight[: part.n_events].sum())
@@ -82,8 +81,8 @@ class LocationScalePoint:
         def evaluate(terms: Callable[..., Any], z: Floats, weight: Floats, *parts: Floats) -> None:
             for start in range(0, len(z), _RUN):
                 run = slice(start, start + _RUN)
-                outputs = (part[run] for part in parts)
-                _chain_rule(z[run], weight[run], *terms(z[run]), precision, totals, *outputs)
+                outputs = tuple(part[run] for part in parts)
+                _chain_rule(z[run], weight[run], terms(z[run]), precision, totals, outputs)
 
         parts, z = np.empty((4, len(location))), (model.response - location) * precision
         events, censored = slice(model.n_events), slice(model.n_events, None)
@@ -127,20 +126,16 @@ class LocationScalePoint:
 def _chain_rule(
     z: Floats,
     weight: Floats,
-    values: Floats,
-    first: Floats,
-    second: Floats,
+    terms: Derivatives,
     precision: float,
     totals: Floats,
-    slope: Floats,
-    scale_slope: Floats,
-    bend: Floats,
-    cross_bend: Floats,
+    outputs: tuple[Floats, ...],
 ) -> None:
     """From minus the derivatives by z, fill in the slopes and bends by location and log scale.
 
     `totals` gains the sum of the values, the sums of those four, and the bend by the log scale.
     """
+    (values, first, second), (slope, scale_slope, bend, cross_bend) = terms, outputs
     value = slopes = scale_slopes = bends = cross_bends = scale_bend = 0.0
     for i in range(len(z)):
         pull, curve = weight[i] * first[i], weight[i] * second[i]

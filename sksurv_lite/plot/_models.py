@@ -33,7 +33,7 @@ def named_schema(model: Any) -> Schema:
 
 def term_names(model: Any) -> list[str]:
     """Return the name of each coefficient of a regression."""
-    return as_survival(model).estimator._terms.names(named_schema(model))
+    return as_survival(model).estimator._terms.names(named_schema(model)).tolist()
 
 
 def as_label(value: Any) -> str:
