@@ -1,17 +1,20 @@
 """Pickled models."""
 
+import gzip
 import io
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from sksurv_lite import make_target
 from sksurv_lite._core import state
 from tests.models import ALL, TIMES, customers, each, fit
+from tests.saved import answers
 
 X, Y = customers()
 
@@ -30,6 +33,15 @@ def test_a_fresh_process_predicts_the_same():
     )
     for model, survival in zip(models, pickle.loads(output.stdout), strict=True):
         assert_array_equal(survival, model.predict_survival_function(X, TIMES))
+
+
+@pytest.mark.parametrize("version", range(1, state.FORMAT_VERSION + 1))
+def test_stored_models_of_every_format_still_open(version):
+    saved = (Path(__file__).parent / f"saved/format_{version}.pkl.gz").read_bytes()
+    stored = pickle.loads(gzip.decompress(saved))
+    assert {type(model) for model, _ in stored} == {type(model) for model in ALL}
+    for model, expected in stored:
+        assert_allclose(answers(model), expected, rtol=1e-9, atol=1e-12)
 
 
 @each(ALL)

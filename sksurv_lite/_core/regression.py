@@ -64,7 +64,8 @@ class Regression(SurvivalEstimator):
         """
         self._check_fitted()
         names, coef, ratio = self._estimates()
-        index, error = pd.Index(names, name="term"), np.sqrt(np.diagonal(self.covariance_))
+        index = pd.Index(names, name="term")
+        error = np.sqrt(np.maximum(self.covariance_.diagonal(), 0))  # 0 can round to below 0
         margin = critical_value(level) * error
         with np.errstate(all="ignore"):
             z, lower, upper = coef / error, coef - margin, coef + margin

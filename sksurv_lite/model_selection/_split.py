@@ -12,7 +12,8 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.columns import as_codes
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.risk_sets import group_rows, index_times, rank_values
+from sksurv_lite._core.ranking import rank_values
+from sksurv_lite._core.risk_sets import group_rows, index_times
 from sksurv_lite._core.target import Outcome, check_target
 from sksurv_lite._core.typing import Ints
 

@@ -61,14 +61,17 @@ class SmoothCurves:
         if given is None and self.distribution.log_time and np.isinf(horizon).all():
             # The location only stretches time, so one curve serves every row.
             unit = SmoothCurves(self.distribution, np.zeros(1), self.scale, self.end)
-            stretch = self.distribution.time(self.location[:, 0])
-            return stretch * unit._mean_after(start[:1, None], horizon[:1, None])[0]
+            log_mean = np.log(unit._mean_after(start[:1, None], horizon[:1, None]))
+            return self.distribution.time(self.location + log_mean)[:, 0]
         means = np.empty(self.n_rows)
         for block in blocks(self.n_rows):
             part = SmoothCurves(self.distribution, self.location[block, 0], self.scale, self.end)
             means[block] = part._mean_after(start[block, None], horizon[block, None])[:, 0]
-        # Where time itself is normal or logistic, some of the mass lies below 0.
-        return means * self.survival(np.zeros(1), None)[:, 0] if given is None else means
+        if given is not None:
+            return means
+        # Where time itself is normal or logistic, some or all of the mass lies below 0.
+        positive = self.survival(np.zeros(1), None)[:, 0]
+        return np.multiply(means, positive, out=positive, where=positive > 0)
 
     def _mean_after(self, start: Floats, horizon: Floats) -> Floats:
         """Average min(T - start, horizon) over the hazard that T gathers after `start`."""

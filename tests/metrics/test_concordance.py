@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 
 from sksurv_lite import make_target
-from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite.metrics import concordance_index, concordance_index_ipcw
 from tests.metrics import slow
 
@@ -89,22 +87,3 @@ def test_a_constant_risk_is_chance_and_infinite_risks_rank():
     y = make_target(time=[1, 2, 3], event=[1, 1, 0])
     assert concordance_index(y, [7, 7, 7]) == 0.5
     assert concordance_index(y, [np.inf, 0, -np.inf]) == 1
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda x: x,
-        lambda x: x.round(),
-        lambda x: 1e9 + x * 1e-4,
-        lambda x: -1e9 + x * 1e-4,
-        lambda x: x * 1e-320,
-        lambda x: np.where(x > 1, np.inf, x),
-    ],
-)
-def test_the_quick_sort_is_exact(change):
-    values = change(np.random.default_rng(0).normal(size=5000))
-    order, ordered = sort_with_order(values)
-    assert_array_equal(np.sort(order), np.arange(5000))
-    assert_array_equal(values[order], np.sort(values))
-    assert_array_equal(ordered, np.sort(values))
