@@ -10,7 +10,7 @@ from scipy import sparse
 
 from sksurv_lite._core.checks import listing, refuse_rows
 from sksurv_lite._core.ranking import factorize
-from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 
 
 def is_frame(data: Any) -> bool:
@@ -64,6 +64,11 @@ def float_frame(columns: dict[str, Floats], index: pd.Index | None = None) -> pd
     """Copy columns into a DataFrame of one block, which is far quicker to build than many."""
     block = np.array(list(columns.values()), float)
     return pd.DataFrame(block.T, index, pd.Index(list(columns)), copy=False)
+
+
+def take_rows(matrix: Array, rows: Ints) -> Array:
+    """Select rows. `take` is the quicker way, but first copies all of a matrix in column order."""
+    return matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
 
 
 def sum_by(codes: Ints, rows: Floats) -> Floats:

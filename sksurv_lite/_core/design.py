@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sksurv_lite._core.checks import check_size
+from sksurv_lite._core.columns import take_rows
 from sksurv_lite._core.features import UNSEEN, Schema
 from sksurv_lite._core.jit import kernel, read_only, summing_kernel
 from sksurv_lite._core.state import stored
@@ -41,8 +42,7 @@ class Terms(NamedTuple):
         design = np.empty((len(rows), len(self.column)))
         place = np.arange(len(rows))
         if 4 * len(rows) < len(matrix):
-            # take is the quicker, but would first copy all of a matrix that is in column order
-            matrix = matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
+            matrix = take_rows(matrix, rows)
         else:  # writing rows out of order is several times quicker than reading them so
             place = np.full(len(matrix), -1)
             place[rows] = np.arange(len(rows))
@@ -137,18 +137,21 @@ def blocks(n_rows: int) -> Iterator[slice]:
 def weighted_gram(rows: Floats, weight: Floats) -> Floats:
     """Return rows' diag(weight) rows."""
     scaled = np.empty(rows.shape)
-    if weight.min() < 0:
-        _scale_rows(rows, weight, scaled)
-        return scaled.T @ rows
-    _scale_rows(rows, np.sqrt(weight), scaled)
-    return scaled.T @ scaled  # a symmetric product takes half the work
+    # A symmetric product takes half the work.
+    return scaled.T @ (scaled if _scale_rows(rows, weight, scaled) else rows)
 
 
 @kernel
-def _scale_rows(rows: Floats, factor: Floats, scaled: Floats) -> None:
+def _scale_rows(rows: Floats, weight: Floats, scaled: Floats) -> bool:
+    """Scale by the roots of the weights if they all have one, and say whether they did."""
+    has_roots = True
+    for i in range(len(weight)):
+        has_roots &= weight[i] >= 0
     for i in range(rows.shape[0]):
+        factor = np.sqrt(weight[i]) if has_roots else weight[i]
         for j in range(rows.shape[1]):
-            scaled[i, j] = rows[i, j] * factor[i]
+            scaled[i, j] = rows[i, j] * factor
+    return has_roots
 
 
 @kernel

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
-from sksurv_lite._core.columns import as_column, as_numbers, is_frame
+from sksurv_lite._core.columns import as_column, as_numbers, is_frame, take_rows
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
@@ -61,6 +61,8 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         """Select rows by position."""
+        if isinstance(self.data, np.ndarray):
+            return Table(take_rows(self.data, rows))
         is_pandas = isinstance(self.data, pd.DataFrame)
         return Table(self.data.take(rows) if is_pandas else self.data[rows])
 

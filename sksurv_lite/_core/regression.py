@@ -185,7 +185,9 @@ class Regression(SurvivalEstimator):
             )
 
     def _linear_predictor(self, table: Table) -> Floats:
-        matrix = self._schema.encode(table)
+        return self._checked_predictor(self._schema.encode(table))
+
+    def _checked_predictor(self, matrix: Floats) -> Floats:
         eta = self._terms.linear_predictor(matrix, self.coef_)
         if not np.isfinite(eta).all():
             self._schema.check_finite(matrix)

@@ -134,11 +134,12 @@ class CoxModel(Regression):
         outcome, used = without_zero_weights(everyone)
         positions = np.arange(table.n_rows) if used is None else np.flatnonzero(used)
         table = table if used is None else table.take(positions)
-        matrix = self._schema.complete_rows(self._schema.encode(table))
+        matrix = self._schema.encode(table)
+        eta = self._checked_predictor(matrix)
         strata = None if self._strata is None else self._strata.assign(table)
         if outcome.event.any() and (strata is None or np.bincount(strata).all()):
             likelihood = PartialLikelihood(outcome, strata, self._ties)
-            point = likelihood.at(self._terms.linear_predictor(matrix, self.coef_)[likelihood.rows])
+            point = likelihood.at(eta[likelihood.rows])
             value = likelihood.in_given_units(point.value)
             slack = 1e-9 * max(abs(value), likelihood.mean_weight * len(matrix))
             if abs(value - self.log_likelihood_) <= slack:

@@ -72,6 +72,8 @@ def calibration_curve(
     _refuse_intervals(truth)
 
     bins = _bins(survival, truth.weight, n_bins, strategy)
+    if truth.entry is None:  # later times change nothing, and are quicker to count as one
+        truth = truth._replace(time=np.minimum(truth.time, horizon[0] * 1.001 or np.inf))
     table = Counts(truth, bins, product_limit=True).life_table(truth.needs_robust_variance)
     *_, log_drop, variance = chosen_times(table, horizon)
     band = survival_band(log_drop, np.maximum(variance, 0), level, "log-log")
