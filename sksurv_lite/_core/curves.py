@@ -1,17 +1,17 @@
 """Everything that follows from a step curve: conditioning, tails, quantiles and means."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
 from sksurv_lite._core.checks import warn
 from sksurv_lite._core.target import TIE_TOLERANCE
-from sksurv_lite._core.typing import Bools, Floats
+from sksurv_lite._core.typing import Bools, Floats, Ints
 
 # A curve this close to a level, relative to its size, sits on it.
 LEVEL_TOLERANCE = 1e-10
+_FOREVER = np.full((1, 1), np.inf)
 
 
 class Curves(Protocol):
@@ -35,7 +35,7 @@ class Curves(Protocol):
 class StepCurves(ABC):
     """Curves that are right-continuous steps, known up to the end of each row's follow-up.
 
-    A model supplies the four abstract methods, and takes its curves as flat after `end`. In
+    A model supplies the abstract methods, and takes its curves as flat after `end`. In
     them `start` has shape (n_rows,) and is -inf for "before any event"; a step at `start` is
     left out and a step at `stop` is counted. Both already allow for round-off.
 
@@ -79,21 +79,26 @@ class StepCurves(ABC):
         The shape is (n_rows, len(levels)).
         """
 
+    @abstractmethod
+    def take(self, rows: Ints) -> "StepCurves":
+        """Return the curves of some ascending rows, so that only they pay for a tail or a check."""
+
     def survival(self, times: Floats, given: Floats | None, tail: str | None) -> Floats:
         """Return S at `times` after `given`, of shape (n_rows, len(times))."""
         start, stop = self._start(given), _stop(times, given)
         survival = self.survival_between(start, _past_round_off(stop))
-        if (extra := self._extra_hazard(self._log_drop_between, start, stop, tail)) is not None:
-            survival *= np.exp(-extra)
-        return self._blank_the_ended(survival, given)
+        suspects = np.isnan(survival[:, :1].sum(axis=1))
+        if len(rows := self._rows_past_end(start, stop, tail)):
+            survival[rows] *= np.exp(-self._extra(rows, start, stop, tail, of_hazard=False))
+        return self._blank_the_ended(survival, given, suspects)
 
     def cumulative_hazard(self, times: Floats, given: Floats | None, tail: str | None) -> Floats:
         """Return the hazard gathered in `times` after `given`."""
         start, stop = self._start(given), _stop(times, given)
         hazard = self.hazard_between(start, _past_round_off(stop))
-        if (extra := self._extra_hazard(self.hazard_between, start, stop, tail)) is not None:
-            hazard += extra
-        return self._blank_the_ended(hazard, given)
+        if len(rows := self._rows_past_end(start, stop, tail)):
+            hazard[rows] += self._extra(rows, start, stop, tail, of_hazard=True)
+        return self._blank_the_ended(hazard, given, np.ones(self.n_rows, bool))
 
     def quantile(self, share: float, given: Floats | None, tail: str | None) -> Floats:
         """Return the time after `given` by which `share` has had the event."""
@@ -102,97 +107,102 @@ class StepCurves(ABC):
         reaches, leaves = self.first_time_below(start, band).T
         # Where the curve sits on the level, take the middle of that stretch.
         time = (reaches + np.minimum(leaves, self.end)) / 2
-        left = self._survival_at_end(start) if np.isinf(time).any() else np.zeros(self.n_rows)
-        unreached = np.isinf(time) & (left > 0)
-        if tail != "flat" and unreached.any():
-            rate = self._tail_rate(self._log_drop_between, unreached, tail)[unreached]
-            wait = np.log(left[unreached] / level) / rate
-            time[unreached] = np.maximum(start, self.end)[unreached] + wait
-        return self._blank_the_ended(time if given is None else time - given, given)
+        suspects = ~np.isfinite(time)
+        if tail != "flat" and len(rows := np.flatnonzero(suspects)):
+            left, rate = self.take(rows)._tail(start[rows], tail)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                time[rows] = np.maximum(start, self.end)[rows] + np.log(left / level) / rate
+            suspects[rows] = np.isnan(left)
+        return self._blank_the_ended(time if given is None else time - given, given, suspects)
 
     def mean(self, horizon: Floats | None, given: Floats | None, tail: str | None) -> Floats:
         """Return the mean time survived after `given`, up to `horizon`."""
         start = self._start(given)
         stop = self.horizon if horizon is None else horizon if given is None else given + horizon
         area = self.area_between(start, np.minimum(stop, self.end))
-        beyond = self._time_beyond(start, stop[:, None])[:, 0]
-        if beyond.any():
-            left = self._survival_at_end(start)
-            rows = (beyond > 0) & (left > 0)
-            length = beyond[rows]
-            if tail != "flat" and rows.any():
-                rate = self._tail_rate(self._log_drop_between, rows, tail)[rows]
-                length = -np.expm1(-rate * length) / rate
-            area[rows] += left[rows] * length
-        return self._blank_the_ended(area, given)
+        suspects = ~(area > 0)
+        beyond = _time_beyond(self.end, start, stop[:, None])[:, 0]
+        if len(rows := np.flatnonzero(beyond > 0)):
+            left, rate = self.take(rows)._tail(start[rows], tail)
+            with np.errstate(invalid="ignore"):
+                length = np.where(rate == 0, beyond[rows], -np.expm1(-rate * beyond[rows]) / rate)
+                area[rows] += np.where(left > 0, left * length, 0)
+        return self._blank_the_ended(area, given, suspects)
 
     def _start(self, given: Floats | None) -> Floats:
         return np.full(self.n_rows, -np.inf) if given is None else _past_round_off(given)
-
-    def _survival_at_end(self, start: Floats) -> Floats:
-        return self.survival_between(start, np.full((1, 1), np.inf))[:, 0]
 
     def _log_drop_between(self, start: Floats, stop: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return -np.log(self.survival_between(start, stop))
 
-    def _time_beyond(self, start: Floats, stop: Floats) -> Floats:
-        """Return how much of (start, stop] lies after the end of follow-up."""
-        return np.maximum(stop - np.maximum(start, _past_round_off(self.end))[:, None], 0)
+    def _rows_past_end(self, start: Floats, stop: Floats, tail: str | None) -> Ints:
+        if tail == "flat":
+            return np.empty(0, np.intp)
+        return np.flatnonzero(_time_beyond(self.end, start, stop[:, -1:]) > 0)
 
-    def _extra_hazard(
-        self, between: Callable[..., Floats], start: Floats, stop: Floats, tail: str | None
-    ) -> Floats | None:
-        """Return the hazard gathered after the end of follow-up, or None if there is none."""
-        if tail == "flat" or not (stop[:, -1:] > _past_round_off(self.end)[:, None]).any():
-            return None
-        beyond = self._time_beyond(start, stop)
-        rows = (beyond[:, -1] > 0) & (self._survival_at_end(start) > 0)
-        if not rows.any():
-            return None
-        rate = np.where(rows, self._tail_rate(between, rows, tail), 0)[:, None]
+    def _extra(
+        self, rows: Ints, start: Floats, stop: Floats, tail: str | None, of_hazard: bool
+    ) -> Floats:
+        """Return what H, or else -log S, gains after the end of follow-up of the `rows`."""
+        beyond = _time_beyond(self.end[rows], start[rows], stop if len(stop) == 1 else stop[rows])
+        rate = self.take(rows)._tail(start[rows], tail, of_hazard)[1][:, None]
         return np.multiply(
             rate, beyond, out=np.zeros_like(beyond), where=(beyond > 0) & (rate != 0)
         )
 
-    def _tail_rate(self, between: Callable[..., Floats], rows: Bools, tail: str | None) -> Floats:
-        """Return the hazard rate after the end of follow-up: NaN, with a warning, if unknown."""
-        rate = np.full(self.n_rows, np.nan)
-        if tail is None:
+    def _tail(
+        self, start: Floats, tail: str | None, of_hazard: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Return S(end) / S(start), and the hazard rate from then on: NaN if it is unknown."""
+        left = self.survival_between(start, _FOREVER)[:, 0]
+        goes_on = (left > 0) & (tail != "flat")
+        rate = np.where(goes_on, np.nan, 0)
+        if tail is None and goes_on.any():
             warn(
-                f"The answer for {rows.sum()} row(s) lies past the end of follow-up (as early as "
-                f"time {self.end[rows].min():g}), where the curve is unknown, so it is NaN. Pass "
-                "tail='exponential' to go on at the recent hazard, or tail='flat' for no more risk."
+                f"The answer for {goes_on.sum()} row(s) lies past the end of follow-up (as early "
+                f"as time {self.end[goes_on].min():g}), where the curve is unknown, so it is NaN. "
+                "Pass tail='exponential' to go on at the recent hazard, or tail='flat' for no more "
+                "risk."
             )
-            return rate
-        unknown = rows & (self.end > self.begin)
+        elif goes_on.any():
+            self._fill_recent_rates(rate, of_hazard)
+        return left, rate
+
+    def _fill_recent_rates(self, rate: Floats, of_hazard: bool) -> None:
+        """Replace each NaN by the rate in the fewest last fifths of follow-up that hold events."""
         for fifths in range(1, 6):
-            window = (self.end - self.begin) * fifths / 5
-            start = self._start(self.end - window if fifths < 5 else None)
-            gathered = between(start, np.full((1, 1), np.inf))[:, 0]
-            found = unknown & (gathered > 0)
-            rate[found] = gathered[found] / window[found]
-            unknown &= ~found
-            if not unknown.any():
+            if not len(rows := np.flatnonzero(np.isnan(rate) & (self.end > self.begin))):
                 break
-        if n_unknown := np.isnan(rate[rows]).sum():
+            part = self.take(rows)
+            window = (part.end - part.begin) * fifths / 5
+            start = part._start(part.end - window if fifths < 5 else None)
+            between = part.hazard_between if of_hazard else part._log_drop_between
+            gathered = between(start, _FOREVER)[:, 0]
+            rate[rows] = np.where(gathered > 0, gathered / window, np.nan)
+        if n_unknown := np.isnan(rate).sum():
             warn(
                 f"{n_unknown} row(s) have a curve with no events, so tail='exponential' has no "
                 "hazard to continue and the answer past the end of follow-up is NaN."
             )
-        return rate
 
-    def _blank_the_ended(self, result: Floats, given: Floats | None) -> Floats:
-        if given is not None:
-            start = self._start(given)
-            ended = np.isnan(self.survival_between(start, start[:, None])[:, 0])
-            if ended.any():
+    def _blank_the_ended(self, result: Floats, given: Floats | None, suspects: Bools) -> Floats:
+        """Give NaN, with a warning, to those of the `suspects` whose curve is 0 at `given`."""
+        if given is not None and len(rows := np.flatnonzero(suspects)):
+            start = _past_round_off(given[rows])
+            ended = rows[np.isnan(self.take(rows).survival_between(start, start[:, None])[:, 0])]
+            if len(ended):
                 warn(
-                    f"For {ended.sum()} row(s) the survival curve is 0 at `given`: the model has "
+                    f"For {len(ended)} row(s) the survival curve is 0 at `given`: the model has "
                     "nobody who lasted that long, so the answer is NaN."
                 )
                 result[ended] = np.nan
         return result
+
+
+def _time_beyond(end: Floats, start: Floats, stop: Floats) -> Floats:
+    """Return how much of (start, stop] lies after the `end` of follow-up."""
+    return np.maximum(stop - np.maximum(start, _past_round_off(end))[:, None], 0)
 
 
 def _stop(times: Floats, given: Floats | None) -> Floats:

@@ -68,6 +68,10 @@ class ProportionalCurves(StepCurves):
         super().__init__(baselines.begin, baselines.ends[groups])
         self.baselines, self.groups, self.risk = baselines, groups, risk
 
+    def take(self, rows: Ints) -> "ProportionalCurves":
+        """Return the curves of some rows."""
+        return ProportionalCurves(self.baselines, self.groups[rows], self.risk[rows])
+
     def hazard_between(self, start: Floats, stop: Floats) -> Floats:
         """Return H(stop) - H(start)."""
         return self._rise(self.baselines.hazard, start, stop, self.risk)

@@ -4,6 +4,7 @@ Survival is summed from the right, as the mass that falls after each time. The t
 positive, so a small S keeps its precision and S = 0 is exact.
 """
 
+import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -48,6 +49,15 @@ class ForestCurves(StepCurves):
         end = np.concatenate(router.map(self._median_end, True)) if extrapolating else horizon
         super().__init__(timeline.begin, end, horizon)
         self._limit = self._count_events(end)
+
+    def take(self, rows: Ints) -> "ForestCurves":
+        """Return the curves of some rows."""
+        if len(rows) == self.n_rows:  # keep the leaves that have been found
+            return self
+        part = copy.copy(self)
+        part._router, part._limit = self._router.take(rows), self._limit[rows]
+        part.n_rows, part.end, part.horizon = len(rows), self.end[rows], self.horizon[rows]
+        return part
 
     def hazard_between(self, start: Floats, stop: Floats) -> Floats:
         """Return H(stop) - H(start)."""

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from sksurv_lite._core.columns import take_rows
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel
@@ -36,6 +37,14 @@ class Router:
         if samples is not None:
             masks = (samples.left_out(tree) for tree in range(trees.n_trees))
             self._left_out = np.array([np.packbits(mask, bitorder="little") for mask in masks])
+
+    def take(self, rows: Ints) -> "Router":
+        """Return the router of some rows."""
+        part = Router(self.trees, take_rows(self._matrix, rows), self.n_jobs)
+        if self._left_out is not None:
+            bits = self._left_out[:, rows >> 3] & (1 << (rows & 7)).astype(np.uint8)
+            part._left_out = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little"))
+        return part
 
     def map(self, work: Callable[[slice, Ints], Result], remember: bool = False) -> list[Result]:
         """Call `work` with each block of rows and its leaves, of shape (n_trees, n_rows).

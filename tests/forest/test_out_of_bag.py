@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sksurv_lite import RandomSurvivalForest, make_target
 from sksurv_lite.metrics import concordance_index
 from tests.forest.slow import Ensemble, simulate
+from tests.models import customers
 
 X, Y = simulate(150)
 
@@ -116,3 +117,16 @@ def test_results_of_an_earlier_fit_do_not_linger():
     forest.set_params(oob_score=False, importance=None).fit(X, Y)
     assert not [name for name in vars(forest) if name.startswith(("oob_e", "oob_p", "feature_i"))]
     assert not hasattr(forest, "oob_score_")
+
+
+def test_a_tail_is_the_same_whether_few_rows_need_it_or_all():
+    X, y = customers(300)
+    y["event"] &= y["time"] < 12  # so that no curve reaches 0
+    forest = forest_of().fit(X, y)
+    is_late = np.arange(300) % 7 == 3
+    few, every = (
+        forest.predict_survival_function(X, 5, given=given, tail="exponential", oob=True)
+        for given in (np.where(is_late, 40, 0), 40)
+    )
+    assert (every[is_late] < 1).all()
+    assert_allclose(few[is_late], every[is_late])
