@@ -92,14 +92,14 @@ def check_aligned(columns: dict[str, Any]) -> None:
 
 def _from_other_library(series: nw.Series[Any]) -> Any:
     if isinstance(series.dtype, nw.Enum):
-        levels = series.dtype.categories
+        levels = list(series.dtype.categories)
     elif isinstance(series.dtype, nw.String | nw.Categorical):
         series = series.cast(nw.String)
-        levels = tuple(series.drop_nulls().unique().sort())
+        levels = series.drop_nulls().unique().sort().to_list()
     elif isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone:
         return pd.DatetimeIndex(series.to_numpy(), tz="UTC").array  # NumPy has no zones
     else:
         return series.to_numpy()
     # Coding in the library that holds the text is far quicker than making Python strings.
-    codes = series.replace_strict(levels, range(len(levels)), return_dtype=nw.Int32).fill_null(-1)
-    return pd.Categorical.from_codes(codes.to_numpy(), list(levels))
+    codes = series.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32)
+    return pd.Categorical.from_codes(codes.fill_null(-1).to_numpy(), levels)

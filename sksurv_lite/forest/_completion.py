@@ -28,8 +28,11 @@ def complete_table(table: Table, schema: Schema, matrix: Floats, filled: Floats)
             result.iloc[rows, j] = values
         elif is_frame:
             column = result[:, int(j)]
+            # Two categorical series may number their levels differently, so they meet as text.
+            kind = nw.String if column.dtype == nw.Categorical else column.dtype
             new = nw.new_series(column.name, values.tolist(), backend=column.implementation)
-            result = result.with_columns(column.scatter(rows.tolist(), new.cast(column.dtype)))
+            merged = column.cast(kind).scatter(rows.tolist(), new.cast(kind))
+            result = result.with_columns(merged.cast(column.dtype))
         else:
             result[rows, j] = values
     return result.to_native() if isinstance(result, nw.DataFrame) else result

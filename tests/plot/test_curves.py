@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sksurv_lite import (
     CoxPH,
@@ -158,7 +158,7 @@ def test_feature_effect_is_the_mean_prediction_through_a_pipeline(churn, contain
         "polars": lambda X: pl.DataFrame(X.to_dict("list")),
     }[container]
     coder = make_column_transformer(
-        (OneHotEncoder(drop="first"), ["plan"]), ("passthrough", ["age"])
+        (OneHotEncoder(drop="first"), ["plan"]), (StandardScaler(), ["age"])
     )
     X, weight = convert(frame), np.arange(len(y)) % 3
     model = make_pipeline(coder, CoxPH()).fit(X, y)

@@ -1,4 +1,8 @@
-"""Models as each format version stored them. `python -m tests.saved` adds the current one."""
+"""Models as each format version stored them.
+
+`python -m tests.saved` adds the current one. Run it with the oldest supported NumPy, which cannot
+read all that a newer one writes.
+"""
 
 import numpy as np
 
