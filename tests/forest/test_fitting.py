@@ -1,6 +1,7 @@
 """How a fit runs: seeds, threads, warm starts, progress, interruption and Dask."""
 
 import _thread
+import signal
 import threading
 
 import joblib
@@ -92,6 +93,15 @@ def test_the_progress_bar(n_jobs, capsys):
     assert "40/40" in capsys.readouterr().err
 
 
+@pytest.fixture
+def _ctrl_c_is_heard():
+    """A shell starts a background job with the signal ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.usefixtures("_ctrl_c_is_heard")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("verbose", [0, 1])
 def test_ctrl_c_stops_a_fit_and_keeps_the_last_one(n_jobs, verbose, monkeypatch):
