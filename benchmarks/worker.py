@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.data import Data, Shape
 
 
-class Session:
+class Worker:
     """One data set at a time, with the last model fitted to it."""
 
     def __init__(self, library: str) -> None:
@@ -64,14 +64,14 @@ def reply(words: list) -> None:
 
 
 def main(library: str, package: str) -> None:
-    session = Session(library)
+    worker = Worker(library)
     warnings.simplefilter("ignore")
     gc.freeze()
-    reply([import_module(package).__version__, *session.jobs])
+    reply([import_module(package).__version__, *worker.jobs])
     for line in sys.stdin:
         command, *arguments = line.rstrip("\n").split("\t")
         try:
-            reply(getattr(session, command)(*arguments))
+            reply(getattr(worker, command)(*arguments))
         except Exception as error:
             reply(["failed", " ".join(repr(error).split())])
 
