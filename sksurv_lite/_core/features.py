@@ -213,9 +213,8 @@ def _is_numeric(column: Any, name: str) -> bool:
 
 
 def _origin(column: Any) -> int:
-    if column.dtype.kind not in "iu" or pd.isna(column).all():
+    if column.dtype.kind not in "iu" or not len(present := np.asarray(column[pd.notna(column)])):
         return 0
-    present = np.asarray(column[~pd.isna(column)])
     low, high = int(present.min()), int(present.max())
     return low if min(abs(low), abs(high)) >= _HUGE_INTEGER and low * high > 0 else 0
 

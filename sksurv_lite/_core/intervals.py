@@ -21,7 +21,8 @@ def survival_band(
 ) -> dict[str, Floats]:
     """Return S, its standard error and its pointwise bounds, from -log S and its variance."""
     survival = np.exp(-log_drop)
-    error = np.where(np.isinf(log_drop), np.nan, np.sqrt(variance))
+    # A variance of 0 can round to below 0.
+    error = np.where(np.isinf(log_drop), np.nan, np.sqrt(np.maximum(variance, 0)))
     margin = critical_value(level) * error
     with np.errstate(all="ignore"):
         if conf_type == "plain":

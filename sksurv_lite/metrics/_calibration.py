@@ -76,7 +76,7 @@ def calibration_curve(
         truth = truth._replace(time=np.minimum(truth.time, horizon[0] * 1.001 or np.inf))
     table = Counts(truth, bins, product_limit=True).life_table(truth.needs_robust_variance)
     *_, log_drop, variance = chosen_times(table, horizon)
-    band = survival_band(log_drop, np.maximum(variance, 0), level, "log-log")
+    band = survival_band(log_drop, variance, level, "log-log")
     if n_unknown := np.isnan(log_drop).sum():
         warn(
             f"Follow-up ends before time {horizon[0]:g} in {n_unknown} group(s), so their observed "

@@ -118,13 +118,13 @@ class _CurveByGroup(SurvivalEstimator):
         else:
             lines = _tables.chosen_times(self._life_table, check_times(times))
             groups, columns, log_drop, variance = lines
-        variance = np.where(np.isnan(log_drop), np.nan, np.maximum(variance, 0))
+        variance = np.where(np.isnan(log_drop), np.nan, variance)
         columns |= survival_band(log_drop, variance, level, self.conf_type)
         if not self._product_limit:
             with np.errstate(divide="ignore"):
                 columns |= {
                     "cumulative_hazard": log_drop,
-                    "cumulative_hazard_se": np.sqrt(variance),
+                    "cumulative_hazard_se": np.sqrt(np.maximum(variance, 0)),
                     "cumulative_hazard_lower": np.log(1 / columns["upper"]),
                     "cumulative_hazard_upper": np.log(1 / columns["lower"]),
                 }

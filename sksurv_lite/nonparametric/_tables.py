@@ -40,8 +40,7 @@ def quantiles(table: LifeTable, shares: Floats, level: float, conf_type: str) ->
     """Return when the curve and its two bounds reach each share; NaN where they never do."""
     lines = np.flatnonzero(table.events > 0)
     bounds, n_groups = np.searchsorted(lines, table.bounds), len(table.bounds) - 1
-    variance = np.maximum(table.variance[lines], 0)
-    band = survival_band(table.log_drop[lines], variance, level, conf_type)
+    band = survival_band(table.log_drop[lines], table.variance[lines], level, conf_type)
     # The curve and its two bounds, one after another, as if they were three times the groups
     bounds = np.concatenate([bounds[:-1], bounds[:-1] + len(lines), bounds + 2 * len(lines)])
     heights = np.concatenate([band[name] for name in ("survival", "lower", "upper")])

@@ -89,10 +89,8 @@ class LocationScalePoint:
         evaluate(error.event_terms, z[events], model.weight[events], *parts[:, events])
         evaluate(error.censored_terms, z[censored], model.weight[censored], *parts[:, censored])
         if len(late):  # divide by the chance of lasting until entry
-            z, at_entry = (
-                (model.entry_response - location[late]) * precision,
-                np.empty((4, len(late))),
-            )
+            z = (model.entry_response - location[late]) * precision
+            at_entry = np.empty((4, len(late)))
             evaluate(error.censored_terms, z, -model.weight[late], *at_entry)
             for part, entry_part in zip(parts, at_entry, strict=True):
                 part[late] += entry_part

@@ -79,4 +79,4 @@ def confidence_band(
             - 2 * hazard[rows] * risk * (projected @ drift.T)
             + risk**2 * (own + (drift @ covariance * drift).sum(axis=1))
         )
-    return survival_band(hazard, np.maximum(variance, 0), level, conf_type)
+    return survival_band(hazard, variance, level, conf_type)
