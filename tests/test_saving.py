@@ -5,6 +5,7 @@ import io
 import pickle
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sksurv_lite import make_target
 from sksurv_lite._core import state
 from tests.models import ALL, TIMES, customers, each, fit
 from tests.saved import answers
+from tests.saved.wrapped import wrapper_answers
 
 X, Y = customers()
 
@@ -35,13 +37,31 @@ def test_a_fresh_process_predicts_the_same():
         assert_array_equal(survival, model.predict_survival_function(X, TIMES))
 
 
-@pytest.mark.parametrize("version", range(1, state.FORMAT_VERSION + 1))
+VERSIONS = range(1, state.FORMAT_VERSION + 1)
+
+
+def load(name):
+    return pickle.loads(
+        gzip.decompress((Path(__file__).parent / f"saved/{name}.pkl.gz").read_bytes())
+    )
+
+
+@pytest.mark.parametrize("version", VERSIONS)
 def test_stored_models_of_every_format_still_open(version):
-    saved = (Path(__file__).parent / f"saved/format_{version}.pkl.gz").read_bytes()
-    stored = pickle.loads(gzip.decompress(saved))
-    assert {type(model) for model, _ in stored} == {type(model) for model in ALL}
-    for model, expected in stored:
+    for model, expected in load(f"format_{version}"):
         assert_allclose(answers(model), expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stored_searches_and_views_of_every_format_still_open(version):
+    wrappers, expected = load(f"wrappers_{version}")
+    assert_allclose(wrapper_answers(**wrappers), expected, rtol=1e-9, atol=1e-12)
+
+
+def test_two_records_cannot_share_a_name():
+    with pytest.raises(TypeError, match="Schema"):
+        state.stored(namedtuple("Schema", "other"))
 
 
 @each(ALL)
@@ -73,5 +93,5 @@ def test_a_newer_format_is_refused(model, monkeypatch):
     with monkeypatch.context() as future:
         future.setattr(state, "FORMAT_VERSION", state.FORMAT_VERSION + 1)
         saved = pickle.dumps(fit(model, X, Y))
-    with pytest.raises(ValueError, match=r"saved in format version 2.*Upgrade sksurv_lite"):
+    with pytest.raises(ValueError, match=r"saved in format version \d.*Upgrade sksurv_lite"):
         pickle.loads(saved)

@@ -17,6 +17,9 @@ _RECORDS: dict[str, type] = {}
 
 def stored(record: Record) -> Record:
     """Let a named tuple be fitted state. It is pickled as a dict, so its module is free to move."""
+    known = _RECORDS.get(record.__name__, record)
+    if known.__module__ != record.__module__:  # the same module again is only a reload
+        raise TypeError(f"{known.__module__} already stores a record named {record.__name__}.")
     _RECORDS[record.__name__] = record
     return record
 
