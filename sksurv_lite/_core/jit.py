@@ -1,11 +1,12 @@
 """The one way this package compiles a function."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
 
+from sksurv_lite._core.kernel_cache import KernelCache
 from sksurv_lite._core.typing import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -13,13 +14,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on its first call, and cache the result where a folder is writable."""
-    jit: Any = partial(
-        numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
-    try:
-        return jit(cache=True)(function)
-    except RuntimeError:  # Numba's answer to a read-only install with no cache folder
-        return jit()(function)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    dispatcher: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # Numba's answer to a read-only install with no cache folder
+        dispatcher._cache = KernelCache(function, options)
+    return dispatcher
 
 
 def summing_kernel(function: Function) -> Function:

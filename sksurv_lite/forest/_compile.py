@@ -4,8 +4,6 @@ They allocate nothing: NumPy makes every array they use. That lets Numba drop it
 counting, which would otherwise cost more than the arithmetic in a small node.
 """
 
-import zlib
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,15 +19,9 @@ int64: Any = np.int64
 
 _ZERO_AND_ONE = np.array([0.0, 1.0])
 
-# Numba renews a cached kernel only when its own file changes, but these call each other across
-# files. So the name under which each is cached carries a checksum of them all.
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
-
 
 def entry_kernel(function: Function, **options: bool) -> Function:
     """Compile a kernel that Python calls."""
-    function.__qualname__ += f"_{_CHECKSUM:08x}"
     return kernel(function, _nrt=False, **options)
 
 
