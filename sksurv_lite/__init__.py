@@ -1,8 +1,8 @@
 """Fast survival analysis in which every model is a scikit-learn estimator."""
 
-from sksurv_lite._core.dates import target_from_dates
-from sksurv_lite._core.target import make_target
-from sksurv_lite._core.wrapper import as_survival
+from sksurv_lite._data.dates import target_from_dates
+from sksurv_lite._data.target import make_interval_target, make_target
+from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox import CoxNetCV, CoxPH
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
@@ -29,6 +29,7 @@ __all__ = [
     "SurvivalTree",
     "WeibullAFT",
     "as_survival",
+    "make_interval_target",
     "make_target",
     "target_from_dates",
 ]

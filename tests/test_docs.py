@@ -62,7 +62,9 @@ def test_the_reference_builds_with_every_public_name(tmp_path):
     subprocess.run([*command, tmp_path], check=True)
     reference, index = (tmp_path / "index.txt").read_text(), (ROOT / "docs/api.md").read_text()
     names = {name for module in [sksurv_lite, *MODULES] for name in getattr(module, "__all__", [])}
-    assert {name for name in names if f".{name}(" not in reference or name not in index} == set()
+    assert {
+        name for name in names if not re.search(rf"\.{name}\b", reference) or name not in index
+    } == set()
     assert "predict_mean_time(" in reference  # inherited methods too
 
 

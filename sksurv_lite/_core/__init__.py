@@ -1,1 +1,1 @@
-"""Private building blocks that every model shares."""
+"""Tools that know nothing of survival: checks, compilation, sorting and saved state."""

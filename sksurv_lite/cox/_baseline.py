@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sksurv_lite._core.proportional import Baselines, ProportionalCurves, make_baselines
 from sksurv_lite._core.typing import Floats
-from sksurv_lite.cox._likelihood import CoxPoint
+from sksurv_lite._curves.proportional import Baselines, ProportionalCurves, make_baselines
+from sksurv_lite._losses.cox import CoxPoint
 
 # exp() of anything further from 0 is as good as 0 or infinite, and this keeps products finite.
 _LOG_LIMIT = 300.0

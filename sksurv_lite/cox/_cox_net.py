@@ -10,14 +10,14 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from sksurv_lite._core.checks import check_number, warn
-from sksurv_lite._core.columns import as_numbers
-from sksurv_lite._core.design import Terms, learn_terms
-from sksurv_lite._core.elastic_net import PathPoint, fit_path
-from sksurv_lite._core.regression import Sample, solution_without_variance, unit_penalty
 from sksurv_lite._core.state import atomic
-from sksurv_lite._core.target import require_events
 from sksurv_lite._core.typing import Bools, Floats, Ints
-from sksurv_lite.cox._likelihood import PartialLikelihood
+from sksurv_lite._data.columns import as_numbers
+from sksurv_lite._data.design import Terms, learn_terms
+from sksurv_lite._data.outcome import require_events
+from sksurv_lite._losses.cox import PartialLikelihood
+from sksurv_lite._regression import Sample, solution_without_variance, unit_penalty
+from sksurv_lite._solvers.elastic_net import PathPoint, fit_path
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.model_selection import EventStratifiedKFold
 

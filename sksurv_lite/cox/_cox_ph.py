@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from sksurv_lite._core.checks import check_number
-from sksurv_lite._core.regression import read_clusters
 from sksurv_lite._core.state import atomic
-from sksurv_lite.cox._likelihood import PartialLikelihood
+from sksurv_lite._losses.cox import PartialLikelihood
+from sksurv_lite._regression import read_clusters
 from sksurv_lite.cox._model import CoxModel
 
 

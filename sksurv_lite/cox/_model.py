@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.checks import check_option
-from sksurv_lite._core.groups import Grouping, learn_groups
-from sksurv_lite._core.newton import Solution
-from sksurv_lite._core.proportional import ProportionalCurves
-from sksurv_lite._core.regression import Regression, Sample
 from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._curves.proportional import ProportionalCurves
+from sksurv_lite._data.groups import Grouping, learn_groups
+from sksurv_lite._data.outcome import without_zero_weights
+from sksurv_lite._losses.cox import TIES, PartialLikelihood
+from sksurv_lite._regression import Regression, Sample
+from sksurv_lite._solvers.newton import Solution
 from sksurv_lite.cox._baseline import baseline_hazards, bounded_exp, stratum_offsets, typical
-from sksurv_lite.cox._likelihood import TIES, PartialLikelihood
 from sksurv_lite.cox._residuals import RESIDUALS, TrainingFit
 
 
@@ -81,7 +81,7 @@ class CoxModel(Regression):
         check_option("kind", kind, RESIDUALS)
         return RESIDUALS[kind](self._revisit(X, y, sample_weight))
 
-    def _curves(self, X: Any, extrapolating: bool) -> ProportionalCurves:  # type: ignore[override]
+    def _curves(self, X: Any) -> ProportionalCurves:  # type: ignore[override]
         table = self._read_table(X)
         risk = bounded_exp(self._linear_predictor(table) - self._reference)
         strata = (

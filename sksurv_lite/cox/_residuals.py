@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.cox._likelihood import CoxPoint
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._losses.cox import CoxPoint
 
 if TYPE_CHECKING:
     from sksurv_lite.cox._model import CoxModel

@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from sksurv_lite._core.checks import check_number
-from sksurv_lite._core.target import make_target
 from sksurv_lite._core.typing import Array
+from sksurv_lite._data.target import make_target
 
 _OFFER_MONTHS = 6
 

@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import pandas as pd
 
-from sksurv_lite._core.target import make_target
 from sksurv_lite._core.typing import Array
+from sksurv_lite._data.target import make_target
 
 
 def load_gbsg2() -> tuple[pd.DataFrame, Array]:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 
-from sksurv_lite._core.base import SurvivalEstimator
 from sksurv_lite._core.checks import check_number, check_size
-from sksurv_lite._core.features import Schema, learn_features
-from sksurv_lite._core.target import Outcome, require_events
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.features import Schema, learn_features
+from sksurv_lite._data.outcome import Outcome, require_events
+from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.forest._compile import entry_kernel
 from sksurv_lite.forest._curves import ForestCurves
 from sksurv_lite.forest._routing import Router
@@ -82,8 +82,8 @@ class TreeModel(SurvivalEstimator):
         matrix = self._read_matrix(X)
         return Router(self._trees, matrix, 1)
 
-    def _curves(self, X: Any, extrapolating: bool, **options: Any) -> ForestCurves:
-        return ForestCurves(self._route(X, **options), self._timeline, extrapolating)
+    def _curves(self, X: Any, **options: Any) -> ForestCurves:
+        return ForestCurves(self._route(X, **options), self._timeline)
 
     def _find_leaves(self, X: Any) -> Ints:
         router = self._route(X)

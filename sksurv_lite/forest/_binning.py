@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import read_only
-from sksurv_lite._core.risk_sets import count_before
+from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel, inner_kernel
 

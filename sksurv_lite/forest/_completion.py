@@ -6,8 +6,8 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.features import Schema, Table
 from sksurv_lite._core.typing import Array, Floats
+from sksurv_lite._data.features import Schema, Table
 
 
 def complete_table(table: Table, schema: Schema, matrix: Floats, filled: Floats) -> Any:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.curves import StepCurves
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._curves.step import StepCurves
 from sksurv_lite.forest._binning import count_up_to
 from sksurv_lite.forest._compile import entry_kernel, inner_kernel, int64
 from sksurv_lite.forest._routing import IN_BAG, Router
@@ -43,12 +43,17 @@ class Grid(NamedTuple):
 class ForestCurves(StepCurves):
     """The mean of the leaves' Nelson-Aalen curves, and the mean of their Kaplan-Meier curves."""
 
-    def __init__(self, router: Router, timeline: Timeline, extrapolating: bool) -> None:
+    def __init__(self, router: Router, timeline: Timeline) -> None:
         self._router, self._times = router, timeline.event_times
-        horizon = np.full(router.n_rows, timeline.end)
-        end = np.concatenate(router.map(self._median_end, True)) if extrapolating else horizon
-        super().__init__(timeline.begin, end, horizon)
-        self._limit = self._count_events(end)
+        super().__init__(timeline.begin, np.full(router.n_rows, timeline.end))
+        self._limit = self._count_events(self.end)
+
+    def extrapolating(self) -> "ForestCurves":
+        """End each row's follow-up where that of most of its leaves does."""
+        curves = copy.copy(self)
+        curves.end = np.concatenate(self._router.map(self._median_end, True))
+        curves._limit = self._count_events(curves.end)
+        return curves
 
     def take(self, rows: Ints) -> "ForestCurves":
         """Return the curves of some rows."""
@@ -67,25 +72,27 @@ class ForestCurves(StepCurves):
         """Return S(stop) / S(start)."""
         return self._on_grid(start, stop, True)
 
-    def area_between(self, start: Floats, stop: Floats) -> Floats:
+    def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the area under S / S(start)."""
         area, origin, stop = np.empty(self.n_rows), np.maximum(start, 0), np.array(stop, float)
         times = read_only(self._times)
         self._each_block(
             start,
-            lambda rows, block: _integrate(block, times, origin[rows], stop[rows], area[rows]),
+            lambda rows, block: _integrate(
+                block, times, origin[rows], stop[rows], discount, area[rows]
+            ),
         )
         return area
 
     def first_time_below(self, start: Floats, levels: Floats) -> Floats:
         """Return when S / S(start) first falls below each level."""
-        times = np.empty((self.n_rows, len(levels)))
+        times = np.empty(levels.shape)
         answers = np.append(self._times, [np.inf, np.nan])
 
         def fill(rows: slice, block: Block) -> None:
-            slots = np.empty((len(block.first), len(levels)), np.int64)
+            slots = np.empty(times[rows].shape, np.int64)
             mass = np.empty((2, 2**_STRETCH_BITS + 1))
-            _find_quantiles(block, len(self._times), np.array(levels), mass, slots)
+            _find_quantiles(block, len(self._times), np.array(levels[rows]), mass, slots)
             times[rows] = answers[slots]
 
         self._each_block(start, fill)
@@ -180,10 +187,17 @@ def _sum_on_grid(block: Block, grid: Grid, survival: bool, steps: Floats, curves
             curve[column] /= divisor
 
 
+@inner_kernel
+def _discounted(length: float, rate: float) -> float:
+    return -np.expm1(-rate * length) / rate if rate else length
+
+
 @entry_kernel
-def _integrate(block: Block, times: Floats, origin: Floats, stop: Floats, area: Floats) -> None:
+def _integrate(
+    block: Block, times: Floats, origin: Floats, stop: Floats, discount: float, area: Floats
+) -> None:
     for row in range(len(area)):
-        first, span = block.first[row], max(stop[row] - origin[row], 0.0)
+        first, span = block.first[row], _discounted(max(stop[row] - origin[row], 0.0), discount)
         mass = lived = 0.0
         for leaf in block.leaves[:, row]:
             if leaf != IN_BAG:
@@ -194,7 +208,11 @@ def _integrate(block: Block, times: Floats, origin: Floats, stop: Floats, area: 
                         if times[slots[j]] >= stop[row]:
                             break
                         mass += alive * hazards[j]
-                        lived += alive * hazards[j] * (times[slots[j]] - origin[row])
+                        lived += (
+                            alive
+                            * hazards[j]
+                            * _discounted(times[slots[j]] - origin[row], discount)
+                        )
                     alive *= 1 - hazards[j]
                 mass, lived = mass + alive, lived + alive * span
         area[row] = lived / mass
@@ -212,16 +230,16 @@ def _find_quantiles(block: Block, n_times: int, levels: Floats, mass: Floats, sl
         coarse, fine = mass[0, : n_coarse + 1], mass[1]
         total = _mass_from(block, row, spread_from, widest, coarse)
         spread_shift = -1
-        for column in range(len(levels)):
-            if total == 0 or coarse[n_coarse] >= levels[column] * total:
+        for column in range(levels.shape[1]):
+            if total == 0 or coarse[n_coarse] >= levels[row, column] * total:
                 slots[row, column] = n_times + (total == 0)
                 continue
-            low = _last_reaching(coarse, levels[column] * total) << widest
+            low = _last_reaching(coarse, levels[row, column] * total) << widest
             for shift in range(widest - _STRETCH_BITS, -1, -_STRETCH_BITS):
                 if low != spread_from or shift != spread_shift:  # close levels share a stretch
                     _mass_from(block, row, low, shift, fine)
                     spread_from, spread_shift = low, shift
-                low += _last_reaching(fine, levels[column] * total) << shift
+                low += _last_reaching(fine, levels[row, column] * total) << shift
             slots[row, column] = min(low, n_times - 1)
 
 

@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats
+from sksurv_lite._data.outcome import Outcome
 
 _DIGEST_VALUES = 2**16
 

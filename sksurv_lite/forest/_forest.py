@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import check_number, check_option, warn
-from sksurv_lite._core.features import Table
 from sksurv_lite._core.state import atomic
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.features import Table
+from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.forest._base import TreeModel
 from sksurv_lite.forest._completion import complete_table
 from sksurv_lite.forest._digests import digest_outcome, digest_rows
@@ -331,7 +331,7 @@ class RandomSurvivalForest(TreeModel):
             raise ValueError(
                 f"{user} needs the training target, but y differs from the one in fit."
             )
-        return table, matrix, outcome._replace(weight=np.array(self._samples.weight))
+        return table, matrix, outcome.replace(weight=np.array(self._samples.weight))
 
     def _check_training_rows(self, matrix: Floats, user: str) -> None:
         if len(matrix) != len(self._samples.unit) or digest_rows(matrix) != self._digests[0]:

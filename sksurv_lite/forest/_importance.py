@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from sksurv_lite._core.features import Table
 from sksurv_lite._core.jit import read_only
-from sksurv_lite._core.risk_sets import count_before
-from sksurv_lite._core.target import Outcome
+from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._data.features import Table
+from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.forest._compile import entry_kernel, int64
 from sksurv_lite.forest._out_of_bag import Judge
 from sksurv_lite.forest._routing import goes_right

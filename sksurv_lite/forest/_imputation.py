@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sksurv_lite._core.risk_sets import count_before, group_rows
+from sksurv_lite._core.segments import count_before, group_rows
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel
 from sksurv_lite.forest._routing import Router

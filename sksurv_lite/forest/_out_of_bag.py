@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sksurv_lite._core.target import Outcome, make_target
-from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._risk.pairs import count_pairs, share_concordant
 from sksurv_lite.forest._routing import Router
-from sksurv_lite.metrics import concordance_index
 
 _STEPS = (1, 2, 3, 5, 7)
 
@@ -14,21 +14,15 @@ class Judge:
     """Harrell's C on the training rows. Rows without a prediction are not scored."""
 
     def __init__(self, outcome: Outcome, weight: Floats) -> None:
-        self._target: Array = make_target(
-            time=outcome.time, event=outcome.event, entry=outcome.entry
-        )
-        self._weight = weight
+        self._outcome = outcome.replace(weight=weight)
 
     def concordance(self, risk: Floats) -> float:
         """Return the index, or NaN if no two of the rows can be compared."""
-        known = ~np.isnan(risk)
-        rows = slice(None) if known.all() else known
-        try:
-            return concordance_index(
-                self._target[rows], risk[rows], sample_weight=self._weight[rows]
-            )
-        except ValueError:
+        scored = ~np.isnan(risk) & (self._outcome.weight > 0)
+        if not scored.any():
             return np.nan
+        rows = slice(None) if scored.all() else scored
+        return share_concordant(*count_pairs(self._outcome.take(rows), risk[rows]))
 
 
 def score_stages(router: Router, judge: Judge) -> tuple[Ints, Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sksurv_lite._core.checks import check_number, check_option
-from sksurv_lite._core.target import Outcome
+from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.forest._criteria import CRITERIA
 from sksurv_lite.forest._limits import LeafLimits
 from sksurv_lite.forest._splitting import Rules

@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from sksurv_lite._core.columns import take_rows
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.columns import take_rows
 from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel
 from sksurv_lite.forest._sampling import Samples
 from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Trees

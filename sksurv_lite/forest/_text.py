@@ -3,8 +3,8 @@
 import numpy as np
 
 from sksurv_lite._core.checks import listing
-from sksurv_lite._core.features import Schema
 from sksurv_lite._core.typing import Array
+from sksurv_lite._data.features import Schema
 from sksurv_lite.forest._compile import Record
 from sksurv_lite.forest._storage import LEAF_MARK, Tree
 

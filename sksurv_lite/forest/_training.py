@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.jit import read_only
-from sksurv_lite._core.risk_sets import count_before, index_times
+from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.state import stored
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
+from sksurv_lite._data.outcome import Outcome, without_zero_weights
+from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite.forest._binning import Bins, bin_features
 from sksurv_lite.forest._sampling import Population, weigh_units
 

@@ -4,11 +4,7 @@ from sksurv_lite.metrics._absolute_error import mean_absolute_error
 from sksurv_lite.metrics._auc import cumulative_dynamic_auc
 from sksurv_lite.metrics._brier import brier_score, integrated_brier_score
 from sksurv_lite.metrics._calibration import calibration_curve
-from sksurv_lite.metrics._concordance import (
-    Concordance,
-    concordance_index,
-    concordance_index_ipcw,
-)
+from sksurv_lite.metrics._concordance import Concordance, concordance_index, concordance_index_ipcw
 from sksurv_lite.metrics._scorers import survival_scorer
 
 __all__ = [

@@ -5,14 +5,9 @@ from typing import Any
 import numpy as np
 
 from sksurv_lite._core.checks import check_number, refuse_rows
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats
-from sksurv_lite.metrics._inputs import (
-    counted_rows,
-    read_column,
-    read_from_start,
-    relative_weights,
-)
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite.metrics._inputs import counted_rows, read_column, read_from_start, relative_weights
 from sksurv_lite.metrics._status import status_at
 
 _NAME = "The mean absolute error"

@@ -8,8 +8,10 @@ import pandas as pd
 from sksurv_lite._core.checks import check_number, check_option, warn
 from sksurv_lite._core.intervals import survival_band
 from sksurv_lite._core.ranking import sort_with_order
-from sksurv_lite._core.target import Outcome, check_target
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.target import check_target
+from sksurv_lite._risk.life_table import Counts
 from sksurv_lite.metrics._grid import quantile_positions
 from sksurv_lite.metrics._inputs import (
     counted_rows,
@@ -19,8 +21,6 @@ from sksurv_lite.metrics._inputs import (
     refuse_non_probabilities,
     relative_weights,
 )
-from sksurv_lite.nonparametric._life_table import Counts
-from sksurv_lite.nonparametric._tables import chosen_times
 
 
 def calibration_curve(
@@ -73,9 +73,12 @@ def calibration_curve(
 
     bins = _bins(survival, truth.weight, n_bins, strategy)
     if truth.entry is None:  # later times change nothing, and are quicker to count as one
-        truth = truth._replace(time=np.minimum(truth.time, horizon[0] * 1.001 or np.inf))
+        truth = truth.replace(time=np.minimum(truth.time, horizon[0] * 1.001 or np.inf))
     table = Counts(truth, bins, product_limit=True).life_table(truth.needs_robust_variance)
-    *_, log_drop, variance = chosen_times(table, horizon)
+    log_drop, variance = (
+        table.log_drop_at(horizon)[:, 0],
+        table.read(horizon, table.variance)[0, :, 0],
+    )
     band = survival_band(log_drop, variance, level, "log-log")
     if n_unknown := np.isnan(log_drop).sum():
         warn(

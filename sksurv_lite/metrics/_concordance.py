@@ -5,10 +5,11 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from sksurv_lite._core.checks import check_number
-from sksurv_lite._core.target import TIE_TOLERANCE, check_target
-from sksurv_lite.metrics._censoring import estimate_observation
+from sksurv_lite._core.ties import just_after
+from sksurv_lite._data.target import check_target
+from sksurv_lite._risk.censoring import estimate_observation
+from sksurv_lite._risk.pairs import Pairs, concordance
 from sksurv_lite.metrics._inputs import counted_rows, read_column, relative_weights
-from sksurv_lite.metrics._pairs import Pairs
 
 
 class Concordance(NamedTuple):
@@ -77,7 +78,7 @@ def concordance_index(
     1.0
     """
     pairs, scale = _read_pairs(y_true, risk, sample_weight)
-    return _in_detail(pairs, scale) if details else _index(*pairs.as_earlier() @ pairs.weight)
+    return _in_detail(pairs, scale) if details else concordance(*pairs.as_earlier() @ pairs.weight)
 
 
 def concordance_index_ipcw(
@@ -123,10 +124,10 @@ def concordance_index_ipcw(
     where = ""
     if tau is not None and tau != np.inf:
         check_number("tau", tau)
-        time_weight[:-1][pairs.slots.times[pairs.has_event] > tau * (1 + TIE_TOLERANCE)] = 0
+        time_weight[:-1][pairs.slots.times[pairs.has_event] > just_after(tau)] = 0
         where = f" up to tau={tau:g}"
     concordant, tied, total = pairs.as_earlier() @ (pairs.weight * time_weight[pairs.own_time])
-    return _index(concordant, tied, total, where)
+    return concordance(concordant, tied, total, where)
 
 
 def _read_pairs(y_true: Any, risk: Any, sample_weight: Any) -> tuple[Pairs, float]:
@@ -136,19 +137,10 @@ def _read_pairs(y_true: Any, risk: Any, sample_weight: Any) -> tuple[Pairs, floa
     return Pairs(truth, risk), scale
 
 
-def _index(concordant: float, tied: float, total: float, where: str = "") -> float:
-    if not total > 0:
-        raise ValueError(
-            f"y_true has no comparable pair{where}: no event is outlasted by another row at risk, "
-            "so concordance is undefined. Use more rows, or fewer folds with EventStratifiedKFold."
-        )
-    return float(min(max((concordant + tied / 2) / total, 0), 1))
-
-
 def _in_detail(pairs: Pairs, scale: float) -> Concordance:
     as_earlier = pairs.as_earlier()
     concordant, tied, total = as_earlier @ pairs.weight
-    index = _index(concordant, tied, total)
+    index = concordance(concordant, tied, total)
     # The influence of a row is its weight times the derivative of the index by that weight.
     slopes = np.array([1, 0.5, -index]) / total
     influence = pairs.weight * (slopes @ as_earlier + slopes @ pairs.as_later())

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.risk_sets import index_times
-from sksurv_lite._core.target import Outcome, check_target
 from sksurv_lite._core.typing import Floats
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.target import check_target
+from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite.metrics._inputs import counted_rows, read_times
 from sksurv_lite.metrics._status import last_known_time
 

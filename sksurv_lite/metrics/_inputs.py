@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.utils import check_array
 
 from sksurv_lite._core.checks import refuse_rows
-from sksurv_lite._core.columns import as_numbers
-from sksurv_lite._core.predictions import check_times
-from sksurv_lite._core.target import Outcome, check_target
 from sksurv_lite._core.typing import Bools, Floats
+from sksurv_lite._data.columns import as_numbers
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.target import check_target
+from sksurv_lite._data.times import check_times
 
 
 def read_column(values: Any, name: str, truth: Outcome) -> Floats:
@@ -75,7 +76,7 @@ def read_from_start(y: Any, sample_weight: Any, metric: str) -> Outcome:
             f"{metric} cannot handle entry times: it needs every row to be observed from time 0. "
             "Use concordance_index or concordance_index_ipcw, which respect them."
         )
-    return outcome._replace(entry=None)
+    return outcome.replace(entry=None)
 
 
 def has_late_entries(outcome: Outcome) -> bool:
@@ -94,7 +95,7 @@ def counted_rows(truth: Outcome, *predictions: Floats) -> tuple[Any, ...]:
 def relative_weights(truth: Outcome) -> tuple[Outcome, float]:
     """Scale the weights to at most 1, so that no product overflows; return the divisor too."""
     scale = float(truth.weight.max())
-    return truth if scale == 1 else truth._replace(weight=truth.weight / scale), scale
+    return truth if scale == 1 else truth.replace(weight=truth.weight / scale), scale
 
 
 def _check_length(values: Floats, name: str, truth: Outcome) -> None:

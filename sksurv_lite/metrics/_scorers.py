@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sksurv_lite._core.checks import check_number, check_option, listing
-from sksurv_lite._core.target import check_target
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._core.wrapper import SurvivalView, as_survival
+from sksurv_lite._data.target import check_target
+from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.metrics._absolute_error import mean_absolute_error
 from sksurv_lite.metrics._auc import areas_under_roc
 from sksurv_lite.metrics._brier import brier_score, integrated_brier_score

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.checks import warn
-from sksurv_lite._core.risk_sets import index_times
-from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
+from sksurv_lite._core.ties import count_earlier, just_after, just_before
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.metrics._censoring import estimate_observation, first_at_or_after
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._risk.censoring import estimate_observation
+from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite.metrics._inputs import relative_weights
 
 
@@ -30,7 +31,7 @@ def status_at(truth: Outcome, times: Floats, train: Outcome | None) -> Status:
     """Work out each row's status and censoring weight at each time."""
     truth, _ = relative_weights(truth)
     end = last_known_time(truth, train)
-    if times.max() > end * (1 + TIE_TOLERANCE):
+    if times.max() > just_after(end):
         warn(
             f"Time {times.max():g} is past the end of follow-up ({end:g}), where no outcome is "
             "known. The rows censored at the end count as survivors. Use times within follow-up."
@@ -38,8 +39,8 @@ def status_at(truth: Outcome, times: Floats, train: Outcome | None) -> Status:
     times = np.minimum(times, end)
     slots = index_times(truth)
     observation = estimate_observation(truth, slots, train)
-    slot = first_at_or_after(slots.times, times)
-    is_exact = np.append(slots.times, np.inf)[slot] <= times * (1 + TIE_TOLERANCE)
+    slot = count_earlier(slots.times, times)
+    is_exact = np.append(slots.times, np.inf)[slot] <= just_after(times)
     weight = truth.weight / truth.weight.sum()
     # A row censored at a time has survived it, so it comes after that time's events.
     return Status(
@@ -55,5 +56,5 @@ def last_known_time(truth: Outcome, train: Outcome | None) -> float:
     """Return when follow-up ends, or inf if it ends because nobody is left to have the event."""
     outcomes = [truth] if train is None else [truth, train]
     end = max(float(outcome.time.max()) for outcome in outcomes)
-    all_ended = all(o.event[o.time >= end * (1 - TIE_TOLERANCE)].all() for o in outcomes)
+    all_ended = all(o.event[o.time >= just_before(end)].all() for o in outcomes)
     return np.inf if all_ended else end

@@ -10,12 +10,14 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from sksurv_lite._core.checks import check_number, warn
-from sksurv_lite._core.columns import as_codes
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import rank_values
-from sksurv_lite._core.risk_sets import group_rows, index_times
-from sksurv_lite._core.target import Outcome, check_target
+from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.typing import Ints
+from sksurv_lite._data.columns import as_codes
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.target import check_target
+from sksurv_lite._risk.risk_sets import index_times
 
 
 class EventStratifiedKFold(BaseCrossValidator):

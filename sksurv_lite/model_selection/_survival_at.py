@@ -10,10 +10,10 @@ from sklearn.utils import RegressorTags, Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from sksurv_lite._core.checks import check_option
-from sksurv_lite._core.predictions import TAILS, check_times
 from sksurv_lite._core.typing import Array, Floats
-from sksurv_lite._core.wrapper import as_survival
+from sksurv_lite._curves.protocol import check_tail
+from sksurv_lite._data.times import check_times
+from sksurv_lite._wrapper import as_survival
 
 
 class SurvivalAt(MetaEstimatorMixin, BaseEstimator):
@@ -43,7 +43,7 @@ class SurvivalAt(MetaEstimatorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, **params: Any) -> "SurvivalAt":
         """Fit a clone of the estimator, passing on `params` such as `sample_weight`."""
         check_times(self.times)
-        check_option("tail", self.tail, TAILS)
+        check_tail(self.tail)
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "fit", **params).estimator.fit
         self.estimator_ = as_survival(clone(self.estimator).fit(X, y, **params)).model

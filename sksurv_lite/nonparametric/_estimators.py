@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from sksurv_lite._core.base import SurvivalEstimator, without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option
-from sksurv_lite._core.columns import float_frame
-from sksurv_lite._core.features import Table
-from sksurv_lite._core.groups import Grouping, learn_groups
 from sksurv_lite._core.intervals import CONF_TYPES, label_variance, survival_band
-from sksurv_lite._core.predictions import check_times
-from sksurv_lite._core.proportional import ProportionalCurves
 from sksurv_lite._core.state import atomic
-from sksurv_lite._core.target import check_target
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._curves.proportional import Baselines, ProportionalCurves, make_baselines
+from sksurv_lite._data.columns import float_frame
+from sksurv_lite._data.features import Table
+from sksurv_lite._data.groups import Grouping, learn_groups
+from sksurv_lite._data.outcome import without_zero_weights
+from sksurv_lite._data.target import check_target
+from sksurv_lite._data.times import check_times
+from sksurv_lite._risk.life_table import Counts
+from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.nonparametric import _tables
-from sksurv_lite.nonparametric._life_table import Counts
 
 
 class _CurveByGroup(SurvivalEstimator):
@@ -63,11 +64,11 @@ class _CurveByGroup(SurvivalEstimator):
                 self._grouping, groups = learn_groups(table, positions, used)
 
         pooled = counts = Counts(outcome, None, self._product_limit)
-        self._baselines, self._risk = pooled.baselines(), np.ones(1)
+        self._baselines, self._risk = _steps(pooled), np.ones(1)
         self.event_times_ = self._baselines.times[1:].copy()
         if groups is not None:  # the pooled curve comes last, for groups unseen in training
             counts = Counts(outcome, groups, self._product_limit)
-            self._baselines = counts.baselines().followed_by(self._baselines)
+            self._baselines = _steps(counts).followed_by(self._baselines)
             self._risk = np.append(_observed_over_expected(pooled, groups), 1.0)
         self.robust_ = outcome.needs_robust_variance if self.robust is None else bool(self.robust)
         self._life_table = counts.life_table(self.robust_)
@@ -185,7 +186,7 @@ class _CurveByGroup(SurvivalEstimator):
             return np.zeros(1 if X is None else Table(X).n_rows, np.intp)
         return self._grouping.assign(self._read_table(X))
 
-    def _curves(self, X: Any, extrapolating: bool) -> ProportionalCurves:  # type: ignore[override]
+    def _curves(self, X: Any) -> ProportionalCurves:  # type: ignore[override]
         groups = self._groups(X)
         return ProportionalCurves(self._baselines, groups, np.ones(len(groups)))
 
@@ -198,6 +199,13 @@ class _CurveByGroup(SurvivalEstimator):
                 groups = np.arange(len(labels)).repeat(len(frame) // len(labels))
             frame = pd.concat([labels.take(groups).reset_index(drop=True), frame], axis=1)
         return label_variance(frame, "robust" if self.robust_ else "model-based")
+
+
+def _steps(counts: Counts) -> Baselines:
+    slots, log_drops = counts.slots, counts.log_drops if counts.product_limit else None
+    return make_baselines(
+        slots.times, slots.bounds, counts.jumps, log_drops, slots.ends, counts.outcome.begin
+    )
 
 
 def _observed_over_expected(pooled: Counts, groups: Ints) -> Floats:

@@ -4,10 +4,10 @@ import numpy as np
 
 from sksurv_lite._core.intervals import critical_value, survival_band
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.proportional import ProportionalCurves, make_baselines
-from sksurv_lite._core.target import TIE_TOLERANCE
+from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.nonparametric._life_table import LifeTable
+from sksurv_lite._curves.proportional import ProportionalCurves, make_baselines
+from sksurv_lite._risk.life_table import LifeTable
 
 Columns = dict[str, Floats]
 
@@ -26,12 +26,12 @@ def chosen_times(table: LifeTable, times: Floats) -> tuple[Ints, Columns, Floats
     """Return the same at `times`, counting events and censoring since the time before."""
     n_groups, order = len(table.bounds) - 1, np.argsort(times, kind="stable")
     columns = {"time": np.tile(times, n_groups), "at_risk": table.at_risk_at(times).ravel()}
-    lines = table.lines_at(times[order] * (1 + TIE_TOLERANCE)) + 1
+    lines = table.lines_at(just_after(times[order])) + 1
     for name in ("events", "censored"):
         so_far = np.concatenate([[0], np.cumsum(getattr(table, name))])
         since = np.diff(so_far[lines], prepend=so_far[table.bounds[:-1], None])
         columns[name] = since[:, np.argsort(order)].ravel()
-    log_drop = _known_log_drop(table, times).ravel()
+    log_drop = table.log_drop_at(times).ravel()
     variance = table.read(times, table.variance).ravel()
     return np.arange(n_groups).repeat(len(times)), columns, log_drop, variance
 
@@ -72,7 +72,7 @@ def restricted_means(table: LifeTable, horizon: float, level: float) -> Columns:
     since, area, *variances = table.read(
         at, table.times, table.area, table.variance, table.cross_variance, table.area_variance
     )[..., 0]
-    mean = area + np.exp(-_known_log_drop(table, at)[:, 0]) * (horizon - since)
+    mean = area + np.exp(-table.log_drop_at(at)[:, 0]) * (horizon - since)
     error = np.sqrt(np.maximum(mean**2 * variances[0] - 2 * mean * variances[1] + variances[2], 0))
     margin = critical_value(level) * error
     horizons = np.full(len(mean), horizon)
@@ -83,10 +83,3 @@ def restricted_means(table: LifeTable, horizon: float, level: float) -> Columns:
         "lower": mean - margin,
         "upper": mean + margin,
     }
-
-
-def _known_log_drop(table: LifeTable, times: Floats) -> Floats:
-    """Read -log S, which is NaN past the end of follow-up unless S has reached 0."""
-    log_drop = table.read(times, table.log_drop)[0]
-    past_end = times > table.times[table.bounds[1:, None] - 1] * (1 + TIE_TOLERANCE)
-    return np.where(past_end & np.isfinite(log_drop), np.nan, log_drop)

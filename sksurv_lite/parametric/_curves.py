@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import beta, betainc, expit
 
-from sksurv_lite._core.design import blocks
-from sksurv_lite._core.typing import Floats
-from sksurv_lite.parametric._distributions import LOGISTIC, NORMAL, Distribution
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._curves.protocol import Curves, Tail, discounted
+from sksurv_lite._data.design import blocks
+from sksurv_lite._losses.distributions import LOGISTIC, NORMAL, Distribution
 
 # The tanh-sinh rule on (0, 1), whose nodes crowd towards both ends, where quantiles are singular.
 _STEPS = np.arange(-24, 25) / 8
@@ -15,7 +16,7 @@ _NODE_WEIGHTS = np.pi * np.cosh(_STEPS) * _NODES * (1 - _NODES) / 8
 _LAST_HAZARD = 50.0
 
 
-class SmoothCurves:
+class SmoothCurves(Curves):
     """The curves of a batch of rows. They are known at all times, so `tail` has no effect."""
 
     def __init__(
@@ -25,12 +26,16 @@ class SmoothCurves:
         self.location, self.scale, self.end = location[:, None], scale, end
         self.n_rows = len(location)
 
-    def survival(self, times: Floats, given: Floats | None, tail: str | None = None) -> Floats:
+    def take(self, rows: Ints | slice) -> "SmoothCurves":
+        """Return the curves of some rows."""
+        return SmoothCurves(self.distribution, self.location[rows, 0], self.scale, self.end)
+
+    def survival(self, times: Floats, given: Floats | None, tail: Tail = None) -> Floats:
         """Return S at `times` after `given`."""
         log_survival = self._log_survival_after(times, given)
         return np.exp(log_survival, out=log_survival)
 
-    def cumulative_hazard(self, times: Floats, given: Floats | None, tail: str | None) -> Floats:
+    def cumulative_hazard(self, times: Floats, given: Floats | None, tail: Tail) -> Floats:
         """Return the hazard gathered in `times` after `given`."""
         log_survival = self._log_survival_after(times, given)
         return np.subtract(0, log_survival, out=log_survival)
@@ -47,33 +52,42 @@ class SmoothCurves:
             at_zero = np.exp(-self.location) if power == 0 else np.float64(0) ** power
             return np.where(time > 0, hazard / time, at_zero)
 
-    def quantile(self, share: float, given: Floats | None, tail: str | None) -> Floats:
+    def quantile(self, share: float, given: Floats | None, tail: Tail) -> Floats:
         """Return the time after `given` by which `share` has had the event."""
         if given is None:
             return self._time_at(np.log1p([-share]))[:, 0]
         time = self._time_at(self._log_survival(given[:, None]) + np.log1p(-share))[:, 0]
         return np.maximum(time - given, 0)
 
-    def mean(self, horizon: Floats | None, given: Floats | None, tail: str | None) -> Floats:
+    def mean(
+        self, horizon: Floats | None, given: Floats | None, tail: Tail, discount: float
+    ) -> Floats:
         """Return the area under the curve from `given` to `horizon` after it."""
         horizon = np.full(self.n_rows, self.end) if horizon is None else horizon
         start = np.zeros(self.n_rows) if given is None else given
-        if given is None and self.distribution.log_time and np.isinf(horizon).all():
+        if (
+            given is None
+            and self.distribution.log_time
+            and np.isinf(horizon).all()
+            and not discount
+        ):
             # The location only stretches time, so one curve serves every row.
             unit = SmoothCurves(self.distribution, np.zeros(1), self.scale, self.end)
-            log_mean = np.log(unit._mean_after(start[:1, None], horizon[:1, None]))
+            log_mean = np.log(unit._mean_after(start[:1, None], horizon[:1, None], 0.0))
             return self.distribution.time(self.location + log_mean)[:, 0]
         means = np.empty(self.n_rows)
         for block in blocks(self.n_rows):
-            part = SmoothCurves(self.distribution, self.location[block, 0], self.scale, self.end)
-            means[block] = part._mean_after(start[block, None], horizon[block, None])[:, 0]
+            part = self.take(block)
+            means[block] = part._mean_after(start[block, None], horizon[block, None], discount)[
+                :, 0
+            ]
         if given is not None:
             return means
         # Where time itself is normal or logistic, some or all of the mass lies below 0.
         positive = self.survival(np.zeros(1), None)[:, 0]
         return np.multiply(means, positive, out=positive, where=positive > 0)
 
-    def _mean_after(self, start: Floats, horizon: Floats) -> Floats:
+    def _mean_after(self, start: Floats, horizon: Floats, discount: float) -> Floats:
         """Average min(T - start, horizon) over the hazard that T gathers after `start`."""
         at_start = self._log_survival(start)
         drop = self._log_survival(start + horizon) - at_start
@@ -81,9 +95,11 @@ class SmoothCurves:
         log_share = span * -_NODES
         with np.errstate(invalid="ignore"):
             waits = np.clip(self._time_at(at_start + log_share) - start, 0, horizon)
+            waits = discounted(waits, discount) if discount else waits
             means = span * ((waits * np.exp(log_share)) @ _NODE_WEIGHTS[:, None])
-            means += np.where(left > 0, left * horizon, 0)
-        if self.error is LOGISTIC and self.distribution.log_time and np.isinf(horizon).any():
+            means += np.where(left > 0, left * discounted(horizon, discount), 0)
+        has_heavy_tail = self.error is LOGISTIC and self.distribution.log_time and not discount
+        if has_heavy_tail and np.isinf(horizon).any():
             return np.where(np.isinf(horizon), self._log_logistic_mean(np.exp(at_start)), means)
         return means
 

@@ -5,20 +5,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.base import without_zero_weights
 from sksurv_lite._core.checks import check_number, check_option, refuse_rows
-from sksurv_lite._core.columns import float_frame
-from sksurv_lite._core.design import NUMERIC, Design, make_design
 from sksurv_lite._core.intervals import critical_value
-from sksurv_lite._core.newton import Iterate, Solution, maximise
-from sksurv_lite._core.regression import Regression, read_clusters
-from sksurv_lite._core.risk_sets import distinct_times
 from sksurv_lite._core.state import atomic
-from sksurv_lite._core.target import Outcome, require_events
+from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Bools, Floats
+from sksurv_lite._data.columns import float_frame
+from sksurv_lite._data.design import NUMERIC, Design, make_design
+from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
+from sksurv_lite._losses.distributions import DISTRIBUTIONS
+from sksurv_lite._losses.location_scale import LocationScaleLikelihood
+from sksurv_lite._regression import Regression, read_clusters
+from sksurv_lite._solvers.newton import Iterate, Solution, maximise
 from sksurv_lite.parametric._curves import SmoothCurves
-from sksurv_lite.parametric._distributions import DISTRIBUTIONS
-from sksurv_lite.parametric._likelihood import LocationScaleLikelihood
 
 # A log scale beyond this, in the solver's units, is on its way to an infinite one.
 _LOG_SCALE_LIMIT = 16
@@ -190,7 +189,7 @@ class ParametricSurvival(Regression):
             }
         )
 
-    def _curves(self, X: Any, extrapolating: bool) -> SmoothCurves:  # type: ignore[override]
+    def _curves(self, X: Any) -> SmoothCurves:  # type: ignore[override]
         location = -self.predict(X)
         return SmoothCurves(DISTRIBUTIONS[self._distribution], location, self.scale_, self._end)
 
@@ -220,7 +219,7 @@ class ParametricSurvival(Regression):
             f"The {self.distribution} model takes the log of time, but an event is at time 0",
             "Give those rows the real time, such as half a period, or use CoxPH.",
         )
-        return outcome._replace(weight=outcome.weight * (outcome.time > 0))
+        return outcome.replace(weight=outcome.weight * (outcome.time > 0))
 
     def _read_extras(self, solution: Solution, n_rows: int) -> tuple[float, float]:
         """Return the intercept and the log scale, in the solver's units."""

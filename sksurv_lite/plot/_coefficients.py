@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sksurv_lite._core.checks import check_number
-from sksurv_lite._core.regression import Regression
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._regression import Regression
 from sksurv_lite.cox import CoxNetCV
 from sksurv_lite.plot._canvas import (
     COLOURS,

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._core.wrapper import SurvivalView, as_survival
+from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.metrics import brier_score, calibration_curve
 from sksurv_lite.metrics._auc import areas_under_roc
 from sksurv_lite.metrics._grid import judging_times

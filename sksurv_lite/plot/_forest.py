@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.typing import Array, Floats
-from sksurv_lite._core.wrapper import as_survival
+from sksurv_lite._wrapper import as_survival
 from sksurv_lite.forest import RandomSurvivalForest
 from sksurv_lite.plot._canvas import (
     COLOURS,

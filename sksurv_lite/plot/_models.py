@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sksurv_lite._core.features import Schema
-from sksurv_lite._core.wrapper import _layers, as_survival
+from sksurv_lite._data.features import Schema
+from sksurv_lite._wrapper import _layers, as_survival
 
 
 def estimator_in(model: Any, kind: Any, description: str) -> Any:

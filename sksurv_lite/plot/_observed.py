@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sksurv_lite._core.checks import check_option
-from sksurv_lite._core.predictions import check_times
 from sksurv_lite._core.typing import Floats
+from sksurv_lite._data.times import check_times
 from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
 from sksurv_lite.plot._canvas import (
     KINDS,

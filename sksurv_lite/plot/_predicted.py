@@ -11,11 +11,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sksurv_lite._core.checks import check_number, check_option
-from sksurv_lite._core.features import Table
-from sksurv_lite._core.predictions import check_times
-from sksurv_lite._core.target import check_weights
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._core.wrapper import SurvivalView, as_survival
+from sksurv_lite._data.features import Table
+from sksurv_lite._data.target import check_weights
+from sksurv_lite._data.times import check_times
+from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.parametric import ParametricSurvival
 from sksurv_lite.plot._canvas import (
     COLOURS,

@@ -9,8 +9,8 @@ from scipy.interpolate import CubicSpline
 
 from sksurv_lite._core.checks import check_number, listing
 from sksurv_lite._core.intervals import critical_value
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.cox._residuals import TrainingFit
 from sksurv_lite.metrics._grid import quantile_positions
 from sksurv_lite.plot._canvas import PLAIN, REFERENCE, Curve, Display, check_count, draw_curve

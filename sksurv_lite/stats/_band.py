@@ -6,10 +6,10 @@ import numpy as np
 
 from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.intervals import CONF_TYPES, survival_band
-from sksurv_lite._core.predictions import check_times
-from sksurv_lite._core.target import TIE_TOLERANCE
+from sksurv_lite._core.ties import count_until
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._core.wrapper import as_survival
+from sksurv_lite._data.times import check_times
+from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox._baseline import bounded_exp
 from sksurv_lite.stats._score_tests import revisit
 
@@ -59,7 +59,7 @@ def confidence_band(
         raise ValueError("A band needs a variance, which a lasso or very wide fit does not have.")
     X_new = as_survival(model).transform(X_new)
     times = cox.event_times_ if times is None else check_times(times)
-    hazard, curves = cox.predict_cumulative_hazard_function(X_new, times), cox._curves(X_new, False)
+    hazard, curves = cox.predict_cumulative_hazard_function(X_new, times), cox._curves(X_new)
     design = fit.terms.design(cox._schema.encode(cox._read_table(X_new)), np.arange(len(hazard)))
 
     rescale = bounded_exp(cox._reference - point.sums.shift)
@@ -68,7 +68,7 @@ def confidence_band(
     variance = np.full_like(hazard, np.nan)
     for stratum in np.intersect1d(curves.groups, np.arange(len(likelihood.ends))):
         rows, slots = curves.groups == stratum, slice(*likelihood.bounds[stratum : stratum + 2])
-        reached = np.searchsorted(likelihood.times[slots], times * (1 + TIE_TOLERANCE), "right")
+        reached = count_until(likelihood.times[slots], times)
         own, drift = (
             np.insert(v[slots], 0, 0, axis=0).cumsum(axis=0)[reached] for v in (noise, slopes)
         )

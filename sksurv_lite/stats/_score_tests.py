@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from sksurv_lite._core.base import check_same_rows, without_zero_weights
 from sksurv_lite._core.checks import check_option
-from sksurv_lite._core.design import Terms, learn_terms
-from sksurv_lite._core.features import Table, learn_complete_features
-from sksurv_lite._core.newton import independent, positive_factor, solve
-from sksurv_lite._core.regression import MAX_DENSE_TERMS
-from sksurv_lite._core.risk_sets import index_times
-from sksurv_lite._core.target import TIE_TOLERANCE, Outcome, check_target, require_events
+from sksurv_lite._core.ties import count_until
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._core.wrapper import as_survival
-from sksurv_lite.cox._likelihood import PartialLikelihood
+from sksurv_lite._data.design import Terms, learn_terms
+from sksurv_lite._data.features import Table, learn_complete_features
+from sksurv_lite._data.outcome import Outcome, check_same_rows, require_events, without_zero_weights
+from sksurv_lite._data.target import check_target
+from sksurv_lite._losses.cox import PartialLikelihood
+from sksurv_lite._regression import MAX_DENSE_TERMS
+from sksurv_lite._risk.risk_sets import index_times
+from sksurv_lite._solvers.newton import independent, positive_factor, solve
+from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.cox._residuals import TrainingFit
 
@@ -101,7 +102,7 @@ def transform_times(times: Floats, outcome: Outcome, transform: str) -> Floats:
     else:
         survival = np.cumprod(1 - slots.ending(outcome.event) / slots.at_risk(ones))
         values = 1 - np.concatenate([[1], survival[:-1]])
-    return values[np.searchsorted(slots.times, times * (1 + TIE_TOLERANCE), side="right") - 1]
+    return values[count_until(slots.times, times) - 1]
 
 
 def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Floats]:
@@ -125,7 +126,7 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
     pvalues : ndarray of shape (n_features,)
     """
     table, outcome = Table(X), check_target(y, sample_weight)
-    check_same_rows(table, outcome)
+    check_same_rows(table.n_rows, outcome)
     outcome, used = without_zero_weights(outcome)
     require_events(outcome)
     schema, matrix = learn_complete_features(table, used)

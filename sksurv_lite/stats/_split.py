@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.base import check_same_rows
 from sksurv_lite._core.checks import listing, refuse_rows, warn
-from sksurv_lite._core.features import Table
-from sksurv_lite._core.predictions import check_times
-from sksurv_lite._core.risk_sets import count_before, distinct_times
-from sksurv_lite._core.target import TIE_TOLERANCE, Outcome, check_target
+from sksurv_lite._core.segments import count_before
+from sksurv_lite._core.ties import count_earlier, count_until, distinct_times
+from sksurv_lite._data.features import Table
+from sksurv_lite._data.outcome import Outcome, check_same_rows
+from sksurv_lite._data.target import check_target
+from sksurv_lite._data.times import check_times
 
 
 def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> tuple[Any, ...]:
@@ -39,24 +40,26 @@ def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> 
         Only with `return_rows`.
     """
     table, outcome = Table(X), check_target(y)
-    check_same_rows(table, outcome)
+    check_same_rows(table.n_rows, outcome)
     _check_zero_times(outcome)
     cuts = distinct_times(check_times(times))
     entry = np.zeros(table.n_rows) if outcome.entry is None else outcome.entry
-    first = np.searchsorted(cuts, entry * (1 + TIE_TOLERANCE), side="right")
-    last = np.searchsorted(cuts, outcome.time * (1 - TIE_TOLERANCE), side="left")
+    first = count_until(cuts, entry)
+    last = count_earlier(cuts, outcome.time)
     n_pieces = np.where(outcome.time > 0, np.maximum(last - first, 0) + 1, 0)
     rows = np.arange(table.n_rows).repeat(n_pieces)
     piece = np.arange(len(rows)) - count_before(n_pieces)[rows]
     is_last, interval = piece == n_pieces[rows] - 1, first[rows] + piece
     edges = np.concatenate([[0], cuts, [np.inf]])
-    target = Outcome(
-        event=outcome.event[rows] & is_last,
-        time=np.where(is_last, outcome.time[rows], edges[interval + 1]),
-        entry=np.maximum(entry[rows], edges[interval]),
-        subject=rows if outcome.subject is None else outcome.subject[rows],
-        weight=outcome.weight[rows],
-    ).as_target()
+    target = (
+        outcome.take(rows)
+        .censored(~is_last, edges[interval + 1])
+        .replace(
+            entry=np.maximum(entry[rows], edges[interval]),
+            subject=rows if outcome.subject is None else outcome.subject[rows],
+        )
+        .as_target()
+    )
     pieces = table.take(rows).data
     return (pieces, target, rows) if return_rows else (pieces, target)
 

@@ -8,15 +8,15 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
 from sksurv_lite import CoxPH, WeibullAFT, make_target
-from sksurv_lite._core import design
-from sksurv_lite._core.target import check_target
-from sksurv_lite.cox._likelihood import PartialLikelihood
+from sksurv_lite._data import design
+from sksurv_lite._data.target import check_target
+from sksurv_lite._losses.cox import PartialLikelihood
 from tests.models import customers, predictions
 
 
 def by_definition(X, outcome, eta):
     """Return Efron's log-likelihood, gradient and information, one risk set at a time."""
-    event, time, entry, _, weight = outcome
+    event, time, entry, weight = outcome.event, outcome.time, outcome.entry, outcome.weight
     value, gradient, information = 0, 0, 0
     for t in np.unique(time[event]):
         at_risk = (time >= t) & (True if entry is None else entry < t)

@@ -15,7 +15,7 @@ from sksurv_lite import (
     make_target,
     metrics,
 )
-from sksurv_lite._core.target import check_target
+from sksurv_lite._data.target import check_target
 from sksurv_lite.metrics import survival_scorer
 from sksurv_lite.metrics._grid import default_times
 from tests.metrics import slow

@@ -6,8 +6,8 @@ from scipy.optimize import approx_fprime
 from scipy.special import gamma
 
 from sksurv_lite import ExponentialAFT, ParametricSurvival, make_target
+from sksurv_lite._losses.distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
 from sksurv_lite.parametric import _estimator
-from sksurv_lite.parametric._distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
 from tests.models import customers
 
 IN_SCIPY = {EXTREME_VALUE: stats.gumbel_l, NORMAL: stats.norm, LOGISTIC: stats.logistic}

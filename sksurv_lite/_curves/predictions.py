@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.checks import check_number, check_option, check_size, refuse_rows
-from sksurv_lite._core.columns import as_numbers
-from sksurv_lite._core.curves import Curves
-from sksurv_lite._core.typing import Floats
-
-TAILS = (None, "flat", "exponential")
+from sksurv_lite._core.checks import check_number, check_size, listing, refuse_rows, warn
+from sksurv_lite._core.typing import Array, Floats
+from sksurv_lite._curves.protocol import Curves, Tail, check_tail
+from sksurv_lite._data.columns import check_same_index
+from sksurv_lite._data.outcome import find_cause
+from sksurv_lite._data.times import check_times, time_for_each_row
 
 
 class Predictions:
@@ -18,12 +18,8 @@ class Predictions:
 
     event_times_: Floats
 
-    def _curves(self, X: Any, extrapolating: bool, **options: Any) -> Curves:
-        """Return the curves of the rows of X.
-
-        `extrapolating` says that the caller relies on the end of the curves, through `given` or
-        an exponential tail.
-        """
+    def _curves(self, X: Any, **options: Any) -> Curves:
+        """Return the curves of the rows of X."""
         raise NotImplementedError
 
     def predict_survival_function(
@@ -32,7 +28,7 @@ class Predictions:
         times: Any = None,
         *,
         given: Any = None,
-        tail: str | None = None,
+        tail: Tail = None,
         **options: Any,
     ) -> Floats:
         """Predict S(t), the chance of lasting beyond each time.
@@ -45,9 +41,10 @@ class Predictions:
             In any order. The default is `event_times_`.
         given : float or array-like of shape (n_samples,), optional
             Time already survived. `times` and the result then count from that point.
-        tail : {"flat", "exponential"}, optional
-            How a step curve goes on after the end of follow-up: with no more risk, or at its
-            recent hazard. By default it is NaN there, with a warning.
+        tail : {"flat", "exponential"} or float, optional
+            How a step curve goes on after the end of follow-up: with no more risk, at its recent
+            hazard, or by repeating the hazard of its last `tail` units of time, as yearly renewals
+            do. By default it is NaN there, with a warning.
         **options
             `oob=True` makes a forest use only the trees that left each training row out.
 
@@ -65,7 +62,7 @@ class Predictions:
         times: Any = None,
         *,
         given: Any = None,
-        tail: str | None = None,
+        tail: Tail = None,
         **options: Any,
     ) -> Floats:
         """Predict H(t), the hazard gathered by each time.
@@ -81,15 +78,23 @@ class Predictions:
         times: Any = None,
         *,
         given: Any = None,
-        tail: str | None = None,
+        tail: Tail = None,
+        cause: Any = None,
         **options: Any,
     ) -> Floats:
         """Predict 1 - S(t), the chance of the event by each time.
 
-        The parameters and the shape are those of `predict_survival_function`.
+        The parameters and the shape are those of `predict_survival_function`. With `cause`, one of
+        a model's `causes_`, it is the chance of that cause alone: its cumulative incidence.
         """
-        survival = self.predict_survival_function(X, times, given=given, tail=tail, **options)
-        return np.subtract(1, survival, out=survival)
+        if cause is None:
+            survival = self.predict_survival_function(X, times, given=given, tail=tail, **options)
+            return np.subtract(1, survival, out=survival)
+        curves, given = self._prepare(X, given, tail, options)
+        position = self._find_cause(cause)
+        if position is None:
+            return self._at_times(curves, times, lambda at: np.zeros((curves.n_rows, len(at))))
+        return self._at_times(curves, times, lambda at: curves.incidence(position, at, given, tail))
 
     def predict_time(
         self,
@@ -97,7 +102,7 @@ class Predictions:
         quantile: float = 0.5,
         *,
         given: Any = None,
-        tail: str | None = None,
+        tail: Tail = None,
         **options: Any,
     ) -> Floats:
         """Predict the time by which a share of such rows has had the event.
@@ -125,7 +130,8 @@ class Predictions:
         horizon: Any = None,
         *,
         given: Any = None,
-        tail: str | None = None,
+        tail: Tail = None,
+        discount: float = 0.0,
         **options: Any,
     ) -> Floats:
         """Predict the restricted mean: the expected time survived before a horizon.
@@ -136,6 +142,9 @@ class Predictions:
             The rows to predict for.
         horizon : float or array-like of shape (n_samples,), optional
             The default is the end of follow-up. It is required with `given`, and may be inf.
+        discount : float, default=0.0
+            A continuous rate r for each unit of time. The result is the integral of
+            S(t) exp(-r t), which is a lifetime value for a margin of 1.
         given, tail, **options
             As in `predict_survival_function`.
 
@@ -145,18 +154,40 @@ class Predictions:
         """
         if horizon is None and given is not None:
             raise ValueError("horizon is required with given: say how far ahead the mean looks.")
+        check_number("discount", discount)
+        check_same_index(X=X, horizon=horizon)
         curves, given = self._prepare(X, given, tail, options)
-        return curves.mean(_for_each_row(horizon, "horizon", curves.n_rows), given, tail)
+        horizon = time_for_each_row(horizon, "horizon", curves.n_rows)
+        return curves.mean(horizon, given, tail, float(discount))
 
     def _prepare(
-        self, X: Any, given: Any, tail: str | None, options: dict[str, Any]
+        self, X: Any, given: Any, tail: Tail, options: dict[str, Any]
     ) -> tuple[Curves, Floats | None]:
-        check_option("tail", tail, TAILS)
-        curves = self._curves(X, given is not None or tail == "exponential", **options)
-        given = _for_each_row(given, "given", curves.n_rows)
+        check_tail(tail)
+        check_same_index(X=X, given=given)
+        if options.pop("cause", None) is not None:
+            raise ValueError(
+                "This prediction is for the first event of any kind. For one cause, use "
+                "predict_event_probability(X, times, cause=...)."
+            )
+        curves = self._curves(X, **options)
+        given = time_for_each_row(given, "given", curves.n_rows)
         if given is not None:
             refuse_rows(np.isinf(given), "given is infinite", "Give the time survived so far.")
         return curves, given
+
+    def _find_cause(self, cause: Any) -> int | None:
+        """Return the position of a cause in `causes_`, or None if training did not have it."""
+        causes: Array | None = getattr(self, "causes_", None)
+        if causes is None:
+            raise ValueError(
+                f"cause={cause!r} needs a model of competing causes, fitted to a target from "
+                "make_target(..., censored_value=...). Use AalenJohansen, CauseSpecific, FineGray, "
+                "RandomSurvivalForest or SurvivalStack."
+            )
+        if (position := find_cause(causes, cause)) is None:
+            warn(f"Training had the causes {listing(causes)}, so {cause!r} has incidence 0.")
+        return position
 
     def _at_times(self, curves: Curves, times: Any, evaluate: Callable[[Floats], Floats]) -> Floats:
         """Evaluate at ascending times, and put the columns back in the caller's order."""
@@ -167,23 +198,3 @@ class Predictions:
             return evaluate(times)
         order = np.argsort(times)
         return evaluate(times[order]).take(np.argsort(order), axis=1)
-
-
-def check_times(times: Any, name: str = "times") -> Floats:
-    """Read one time or several, each at least 0."""
-    values = as_numbers(times if np.ndim(times) else np.reshape(times, 1), name)
-    refuse_rows(~(values >= 0), f"{name} is negative or missing (NaN)", "Times count from 0.")
-    return values
-
-
-def _for_each_row(values: Any, name: str, n_rows: int) -> Floats | None:
-    if values is None:
-        return None
-    times = check_times(values, name)
-    if np.ndim(values) == 0:
-        return np.full(n_rows, times[0])
-    if len(times) != n_rows:
-        raise ValueError(
-            f"{name} has {len(times)} values but X has {n_rows} rows. Give one value, or one a row."
-        )
-    return times

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.ranking import rank_values, starts_of_runs
-from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
+from sksurv_lite._core.ranking import rank_values
+from sksurv_lite._core.segments import count_before, cumsum_within
+from sksurv_lite._core.ties import rank_times
 from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._data.outcome import Outcome
 
 
 class Slots(NamedTuple):
@@ -48,9 +49,9 @@ def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool
     """
     n_rows = len(outcome.time)
     if outcome.entry is None:
-        times, rank = rank_values(outcome.time, TIE_TOLERANCE)
+        times, rank = rank_times(outcome.time)
     else:  # ranked together, so that an entry ties with a time that it equals but for round-off
-        times, rank = rank_values(np.concatenate([outcome.time, outcome.entry]), TIE_TOLERANCE)
+        times, rank = rank_times(np.concatenate([outcome.time, outcome.entry]))
     bounds = np.array([0, len(times)])
     if groups is not None:
         n_times = len(times)
@@ -93,46 +94,3 @@ def index_events(outcome: Outcome, groups: Ints | None = None) -> EventSlots:
         first = np.zeros(len(slots.last), np.intp) if groups is None else bounds[groups]
     last = (before[1:] - 1).take(slots.last)
     return EventSlots(slots.times.compress(has_events), bounds, first, last, slots.ends)
-
-
-def distinct_times(times: Floats) -> Floats:
-    """Return the sorted distinct times, with those that differ by round-off merged."""
-    ordered = np.sort(times)
-    return ordered[starts_of_runs(ordered, TIE_TOLERANCE)]
-
-
-def count_before(counts: Array) -> Ints:
-    """Return the running total of `counts` before each position, and after the last."""
-    totals = np.zeros(len(counts) + 1, np.intp)
-    np.add.accumulate(counts, dtype=np.intp, out=totals[1:])
-    return totals
-
-
-@kernel
-def cumsum_within(values: Floats, bounds: Ints, reverse: bool) -> Floats:
-    """Return running sums that start afresh in each group."""
-    sums = np.empty(len(values))
-    for group in range(len(bounds) - 1):
-        total = 0.0
-        for step in range(bounds[group + 1] - bounds[group]):
-            k = bounds[group + 1] - 1 - step if reverse else bounds[group] + step
-            total += values[k]
-            sums[k] = total
-    return sums
-
-
-@kernel
-def sort_by_code(codes: Ints, starts: Ints) -> Ints:
-    """Return the stable order of `codes`, given where each code starts in it."""
-    order = np.empty(len(codes), np.intp)
-    cursor = starts.copy()
-    for row in range(len(codes)):
-        order[cursor[codes[row]]] = row
-        cursor[codes[row]] += 1
-    return order
-
-
-def group_rows(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:
-    """Return the rows in order of their code, in linear time, and where each code starts."""
-    starts = count_before(np.bincount(codes, minlength=n_codes))
-    return sort_by_code(codes, starts), starts

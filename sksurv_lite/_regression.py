@@ -7,16 +7,16 @@ import pandas as pd
 from scipy.special import ndtr
 from sklearn.exceptions import ConvergenceWarning
 
-from sksurv_lite._core.base import SurvivalEstimator
 from sksurv_lite._core.checks import check_number, check_option, listing, warn
-from sksurv_lite._core.columns import as_codes, float_frame, sum_by
-from sksurv_lite._core.design import Design, Terms, learn_terms
-from sksurv_lite._core.elastic_net import Penalty, fit_path
-from sksurv_lite._core.features import Table, learn_complete_features
 from sksurv_lite._core.intervals import critical_value, label_variance
-from sksurv_lite._core.newton import Iterate, Likelihood, Solution, maximise
-from sksurv_lite._core.target import Outcome, require_events
 from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._data.columns import as_codes, float_frame, sum_by
+from sksurv_lite._data.design import Design, Terms, learn_terms
+from sksurv_lite._data.features import Table, learn_complete_features
+from sksurv_lite._data.outcome import Outcome, require_events
+from sksurv_lite._solvers.elastic_net import Penalty, fit_path
+from sksurv_lite._solvers.newton import Iterate, Likelihood, Solution, maximise
+from sksurv_lite.base import SurvivalEstimator
 
 # The most terms whose information matrix (200 MB) a fit without a lasso penalty will factorise.
 MAX_DENSE_TERMS = 5000

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from sksurv_lite._core.design import Design, blocks, weighted_gram
 from sksurv_lite._core.jit import summing_kernel
-from sksurv_lite._core.target import Outcome
 from sksurv_lite._core.typing import Floats
-from sksurv_lite.parametric._distributions import Derivatives, Distribution
+from sksurv_lite._data.design import Design, blocks, weighted_gram
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._losses.distributions import Derivatives, Distribution
 
 # Rows at a time, so that the steps of a formula stay in cache.
 _RUN = 8192
@@ -26,7 +26,8 @@ class LocationScaleLikelihood:
     def __init__(self, outcome: Outcome, distribution: Distribution) -> None:
         self.error = distribution.error
         self.rows = np.concatenate([np.flatnonzero(outcome.event), np.flatnonzero(~outcome.event)])
-        _, time, entry, _, weight = outcome.take(self.rows)
+        ordered = outcome.take(self.rows)
+        time, entry, weight = ordered.time, ordered.entry, ordered.weight
         self.n_events, self.mean_weight = int(outcome.event.sum()), float(weight.mean())
         self.weight = weight / self.mean_weight
         self.event_weight = float(self.weight[: self.n_events].sum())

@@ -81,12 +81,17 @@ def check_aligned(columns: dict[str, Any]) -> None:
     lengths = {name: len(values) for name, values in columns.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"The lengths differ: {lengths}. Give one value for each row.")
-    indexes = {k: v.index for k, v in columns.items() if isinstance(v, pd.Series)}
-    for first, index in combinations(indexes.values(), 2):
-        if not index.equals(first) and index.isin(first).all():
+    check_same_index(**columns)
+
+
+def check_same_index(**arguments: Any) -> None:
+    """Refuse pandas arguments that hold the same rows in different orders."""
+    indexes = {k: v.index for k, v in arguments.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    for (name, first), (other, index) in combinations(indexes.items(), 2):
+        if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
             raise ValueError(
-                f"{listing(indexes)} have the same index in different orders, and rows are paired "
-                "by position. Align them, or pass arrays."
+                f"{listing([name, other])} have the same index in different orders, and rows are "
+                "paired by position. Align them, or pass arrays."
             )
 
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.curves import StepCurves
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.risk_sets import count_before
+from sksurv_lite._core.segments import count_before, last_at_most
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._curves.protocol import discounted
+from sksurv_lite._curves.step import StepCurves
 
 # Terms of the series for exp(-x), which is exact to round-off for |x| <= 1/2.
 _N_TERMS = 14
@@ -90,20 +91,27 @@ class ProportionalCurves(StepCurves):
             after < bounds[self.groups + 1, None], times.take(after, mode="clip"), np.inf
         )
 
-    def area_between(self, start: Floats, stop: Floats) -> Floats:
-        """Return the area under S / S(start) from `start` to `stop`."""
+    def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
+        """Return the discounted area under S / S(start) from `start` to `stop`."""
         times, log_drop = np.maximum(self.baselines.times, 0), self.baselines.log_drop
-        first, last = self._steps_at(start), self._steps_at(np.maximum(start, stop))
-        series = _summarise_blocks(times, log_drop, int((last - first).sum()))
-        whole_steps = _sum_steps(times, log_drop, first, last, self.risk, *series)
+        origin, first = np.maximum(start, 0), self._steps_at(start)
+        last = self._steps_at(np.maximum(start, stop))
+        widths = discounted(np.maximum(np.diff(times), 0), discount)
+        steps = _Steps(times, widths, log_drop, discount)
+        series = _summarise_blocks(steps, int((last - first).sum()))
+        area = _sum_steps(steps, first, last, origin, self.risk, *series)
+        # The steps that hold `start` and `stop` count in part.
+        leaves = np.where(last > first, times.take(first + 1, mode="clip"), stop)
+        area += discounted(leaves - origin, discount)
         with np.errstate(invalid="ignore"):
-            height = np.exp(self.risk * (log_drop[first] - log_drop[last]))
-        area = whole_steps + height * (stop - times[last]) - (np.maximum(start, 0) - times[first])
+            log_height = self.risk * (log_drop[first] - log_drop[last])
+            height = np.exp(log_height - discount * np.maximum(times[last] - origin, 0))
+        area += height * discounted((stop - times[last]) * (last > first), discount)
         return np.where(stop > start, area, 0.0)
 
     def _steps_at(self, times: Floats) -> Ints:
         """Return the step that holds each row's own time."""
-        if np.isneginf(times[0]):
+        if np.isneginf(times).all():
             return self.baselines.bounds[self.groups]
         baselines = self.baselines
         return last_at_most(baselines.times, baselines.bounds, self.groups, times[:, None])[:, 0]
@@ -116,42 +124,35 @@ class ProportionalCurves(StepCurves):
         else:
             stop = stop.repeat(self.n_rows, 0) if len(stop) == 1 else stop
             rise = curve[last_at_most(times, bounds, self.groups, stop)]
-        if not np.isneginf(start[0]):
+        if not np.isneginf(start).all():
             with np.errstate(invalid="ignore"):  # inf - inf where S(start) is 0
                 rise -= curve[self._steps_at(start), None]
         rise *= factor[:, None]
         return rise
 
 
-@kernel
-def last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) -> Ints:
-    """Return, for each target of each row, the last of its group's values that is not above it."""
-    found = np.empty(targets.shape, np.intp)
-    for row in range(targets.shape[0]):
-        for column in range(targets.shape[1]):
-            low = bounds[groups[row]]
-            length = bounds[groups[row] + 1] - low
-            while length > 1:
-                half = length >> 1
-                low += half * (values[low + half] <= targets[row, column])
-                length -= half
-            found[row, column] = low
-    return found
+class _Steps(NamedTuple):
+    times: Floats
+    widths: Floats  # the discounted time from each step to the next
+    log_drop: Floats
+    discount: float
 
 
-def _summarise_blocks(times: Floats, log_drop: Floats, n_steps_wanted: int) -> tuple[Floats, Ints]:
+def _summarise_blocks(steps: _Steps, n_steps_wanted: int) -> tuple[Floats, Ints]:
     """Expand the area of aligned blocks of 8, 16, 32, ... steps as a power series in the risk.
 
     A row then sums a few dozen blocks where it would otherwise sum every step.
     """
+    times = steps.times
     worthwhile = n_steps_wanted > 20 * len(times)
     levels = np.arange(_FIRST_LEVEL, (len(times) - 1).bit_length() if worthwhile else 0)
     offsets = count_before((len(times) - 1) >> levels)
-    return _block_series(times, log_drop, offsets), offsets
+    return _block_series(steps, offsets), offsets
 
 
 @kernel
-def _block_series(times: Floats, log_drop: Floats, offsets: Ints) -> Floats:
+def _block_series(steps: _Steps, offsets: Ints) -> Floats:
+    times, log_drop = steps.times, steps.log_drop
     series = np.zeros((offsets[-1], _N_TERMS))
     for level in range(len(offsets) - 1):
         size = 1 << (level + _FIRST_LEVEL)
@@ -160,7 +161,9 @@ def _block_series(times: Floats, log_drop: Floats, offsets: Ints) -> Floats:
             for k in range(block * size, block * size + size):
                 # Distances are shares of the block's range, so that no power overflows.
                 distance = 0.5 - (log_drop[k] - low) / (high - low) if high > low else 0.0
-                term = times[k + 1] - times[k]
+                term = steps.widths[k]
+                if steps.discount:
+                    term *= np.exp(steps.discount * min(times[block * size] - times[k], 0))
                 for power in range(_N_TERMS):
                     series[offsets[level] + block, power] += term
                     term *= distance * (1.0 / (power + 1))
@@ -169,18 +172,18 @@ def _block_series(times: Floats, log_drop: Floats, offsets: Ints) -> Floats:
 
 @kernel
 def _sum_steps(
-    times: Floats,
-    log_drop: Floats,
+    steps: _Steps,
     first: Ints,
     last: Ints,
+    now: Floats,
     risk: Floats,
     series: Floats,
     offsets: Ints,
 ) -> Floats:
-    """Return each row's area under the whole steps from `first` up to `last`."""
-    areas = np.zeros(len(risk))
+    """Return each row's area under the whole steps between `first` and `last`."""
+    areas, log_drop = np.zeros(len(risk)), steps.log_drop
     for row in range(len(risk)):
-        k, origin = first[row], log_drop[first[row]]
+        k, origin = first[row] + 1, log_drop[first[row]]
         while k < last[row] and risk[row] * (log_drop[k] - origin) < 50:
             level, size, spread = -1, 1, 0.0
             while level + 2 < len(offsets):  # grow the block while the series holds for it
@@ -191,11 +194,14 @@ def _sum_steps(
                 if wider_spread > 1:
                     break
                 level, size, spread = level + 1, wider, wider_spread
-            width = times[k + 1] - times[k]
+            width = steps.widths[k]
             if level >= 0:
                 block, width = offsets[level] + (k >> (level + _FIRST_LEVEL)), 0.0
                 for power in range(_N_TERMS - 1, -1, -1):
                     width = width * spread + series[block, power]
-            areas[row] += width * np.exp(-risk[row] * (log_drop[k] - origin) - spread / 2)
+            decay = risk[row] * (log_drop[k] - origin) + steps.discount * (
+                steps.times[k] - now[row]
+            )
+            areas[row] += width * np.exp(-decay - spread / 2)
             k += size
     return areas

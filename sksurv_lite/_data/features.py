@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
-from sksurv_lite._core.columns import as_column, as_numbers, is_frame, take_rows
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
+from sksurv_lite._data.columns import as_column, as_numbers, is_frame, take_rows
 
 # The code of a level that training did not have. A missing value is NaN.
 UNSEEN = -1

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.proportional import Baselines, last_at_most, make_baselines
-from sksurv_lite._core.risk_sets import Slots, cumsum_within, index_times
+from sksurv_lite._core.segments import cumsum_within, last_at_most
 from sksurv_lite._core.state import stored
-from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
+from sksurv_lite._core.ties import just_after, just_before
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._risk.risk_sets import Slots, index_times
 
 
 @stored
@@ -39,12 +40,18 @@ class LifeTable(NamedTuple):
 
     def read(self, times: Floats, *columns: Floats) -> Floats:
         """Read cumulative columns at `times`, of shape (n_columns, n_groups, n_times)."""
-        lines = self.lines_at(times * (1 + TIE_TOLERANCE))
+        lines = self.lines_at(just_after(times))
         return np.where(lines < self.bounds[:-1, None], 0.0, [column[lines] for column in columns])
+
+    def log_drop_at(self, times: Floats) -> Floats:
+        """Read -log S, which is NaN past the end of follow-up unless S has reached 0."""
+        log_drop = self.read(times, self.log_drop)[0]
+        past_end = times > just_after(self.times[self.bounds[1:, None] - 1])
+        return np.where(past_end & np.isfinite(log_drop), np.nan, log_drop)
 
     def at_risk_at(self, times: Floats) -> Floats:
         """Return the weight at risk at `times`, of shape (n_groups, n_times)."""
-        lines = self.lines_at(np.nextafter(times * (1 - TIE_TOLERANCE), -1)) + 1
+        lines = self.lines_at(np.nextafter(just_before(times), -1)) + 1
         return np.where(lines < self.bounds[1:, None], self.at_risk.take(lines, mode="clip"), 0.0)
 
 
@@ -64,13 +71,6 @@ class Counts:
         self.jumps = _ratio(self.events, self.at_risk)
         with np.errstate(divide="ignore"):
             self.log_drops = -np.log1p(-self.jumps) if product_limit else self.jumps
-
-    def baselines(self) -> Baselines:
-        """Return the curves that predictions read."""
-        slots, log_drops = self.slots, self.log_drops if self.product_limit else None
-        return make_baselines(
-            slots.times, slots.bounds, self.jumps, log_drops, slots.ends, self.outcome.begin
-        )
 
     def life_table(self, robust: bool) -> LifeTable:
         """Return the counts with their curve and its variances."""

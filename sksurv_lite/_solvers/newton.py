@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from sksurv_lite._core.design import Design
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._data.design import Design
 
 # A Newton step is about the remaining error, here in standardised coefficients.
 _LAST_STEP = 1e-8

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from sksurv_lite._core.design import BLOCK, Design, Terms, blocks, make_design, weighted_gram
-from sksurv_lite._core.risk_sets import group_rows, index_events
-from sksurv_lite._core.target import Outcome
+from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.cox._sweeps import (
+from sksurv_lite._data.design import BLOCK, Design, Terms, blocks, make_design, weighted_gram
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._losses.cox_sweeps import (
     RiskSets,
     Sums,
     integrate,
@@ -17,6 +17,7 @@ from sksurv_lite.cox._sweeps import (
     sweep_features,
     sweep_risks,
 )
+from sksurv_lite._risk.risk_sets import index_events
 
 TIES = ("efron", "breslow")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import refuse_rows
-from sksurv_lite._core.columns import as_column, check_aligned
-from sksurv_lite._core.target import make_target
 from sksurv_lite._core.typing import Array
+from sksurv_lite._data.columns import as_column, check_aligned
+from sksurv_lite._data.target import make_target
 
 
 def target_from_dates(

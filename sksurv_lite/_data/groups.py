@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import warn
-from sksurv_lite._core.features import UNSEEN, Schema, Table, check_spelling, learn_levels
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Bools, Ints
+from sksurv_lite._data.features import UNSEEN, Schema, Table, check_spelling, learn_levels
 
 
 @stored

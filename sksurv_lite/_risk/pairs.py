@@ -4,11 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from sksurv_lite._core.checks import refuse_rows
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import sort_with_order
-from sksurv_lite._core.risk_sets import count_before, index_times
-from sksurv_lite._core.target import Outcome
+from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._risk.risk_sets import index_times
 
 _BITS = 3
 _FAN = 1 << _BITS
@@ -63,6 +65,33 @@ class Pairs:
         """Return the weight of the pairs of events at the same time."""
         deaths = self.weight * self.event
         return deaths @ (np.bincount(self.own_time, deaths)[self.own_time] - deaths) / 2
+
+
+def count_pairs(truth: Outcome, risk: Floats) -> Floats:
+    """Return the weight of the concordant pairs, those tied in risk, and all comparable pairs."""
+    pairs = Pairs(truth.replace(weight=truth.weight / truth.weight.max()), risk)
+    return pairs.as_earlier() @ pairs.weight
+
+
+def harrell(truth: Outcome, risk: Floats) -> float:
+    """Return Harrell's C of rows that all have weight."""
+    refuse_rows(np.isnan(risk), "risk is missing (NaN)", "Give every row a risk.")
+    return concordance(*count_pairs(truth, risk))
+
+
+def share_concordant(concordant: float, tied: float, total: float) -> float:
+    """Return the concordance index, or NaN if no pair is comparable."""
+    return float(min(max((concordant + tied / 2) / total, 0), 1)) if total > 0 else np.nan
+
+
+def concordance(concordant: float, tied: float, total: float, where: str = "") -> float:
+    """Return the concordance index, and refuse data with no comparable pair."""
+    if not total > 0:
+        raise ValueError(
+            f"y_true has no comparable pair{where}: no event is outlasted by another row at risk, "
+            "so concordance is undefined. Use more rows, or fewer folds with EventStratifiedKFold."
+        )
+    return share_concordant(concordant, tied, total)
 
 
 @kernel

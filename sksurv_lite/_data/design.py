@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sksurv_lite._core.checks import check_size
-from sksurv_lite._core.columns import take_rows
-from sksurv_lite._core.features import UNSEEN, Schema
 from sksurv_lite._core.jit import kernel, read_only, summing_kernel
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._data.columns import take_rows
+from sksurv_lite._data.features import UNSEEN, Schema
 
 NUMERIC = -1
 # Rows at a time: small enough to stay in cache between being written and being multiplied.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.newton import Iterate, Likelihood, make_positive, solve, updated
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
+from sksurv_lite._solvers.newton import Iterate, Likelihood, make_positive, solve, updated
 
 # With no more terms than this, screening costs more than it saves.
 _FEW_TERMS = 50

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.risk_sets import Slots, index_times
-from sksurv_lite._core.target import TIE_TOLERANCE, Outcome
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.ties import count_earlier, just_after
+from sksurv_lite._core.typing import Floats
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._risk.risk_sets import Slots, index_times
 
 
 class Observation(NamedTuple):
@@ -17,16 +18,11 @@ class Observation(NamedTuple):
 
     def before(self, times: Floats) -> Floats:
         """Return G(t-), which keeps its last value after the last time."""
-        return self.chance.take(first_at_or_after(self.times, times), mode="clip")
+        return self.chance.take(count_earlier(self.times, times), mode="clip")
 
     def at_slots(self, slots: Slots) -> Floats:
         """Return G(t-) at the time of each slot."""
         return self.chance if self.times is slots.times else self.before(slots.times)
-
-
-def first_at_or_after(grid: Floats, times: Floats) -> Ints:
-    """Return the first position in `grid` that is not before each time, but for round-off."""
-    return np.searchsorted(grid, times * (1 - TIE_TOLERANCE))
 
 
 def estimate_observation(truth: Outcome, slots: Slots, train: Outcome | None) -> Observation:
@@ -36,7 +32,7 @@ def estimate_observation(truth: Outcome, slots: Slots, train: Outcome | None) ->
         return own
     learnt = _reverse_kaplan_meier(train, index_times(train))
     end = learnt.times[-1:]
-    later = own.times > end * (1 + TIE_TOLERANCE)
+    later = own.times > just_after(end)
     continued = own.chance[later] * learnt.chance[-1] / own.before(end)
     return Observation(
         np.concatenate([learnt.times, own.times[later]]), np.concatenate([learnt.chance, continued])

@@ -1,0 +1,1 @@
+"""Predicted curves, and all that is read from them."""

@@ -1,0 +1,1 @@
+"""Read what users hold into checked arrays."""

@@ -1,0 +1,1 @@
+"""Log-likelihoods as functions of each row's linear predictors."""

@@ -1,0 +1,1 @@
+"""Who is at risk when, and the counts that follow from it."""

@@ -1,0 +1,1 @@
+"""Find the coefficients that maximise a log-likelihood."""
