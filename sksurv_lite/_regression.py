@@ -11,11 +11,12 @@ from sksurv_lite._core.checks import check_number, check_option, listing, warn
 from sksurv_lite._core.intervals import critical_value, label_variance
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import as_codes, float_frame, sum_by
-from sksurv_lite._data.design import Design, Terms, learn_terms
+from sksurv_lite._data.design import Terms, learn_terms
 from sksurv_lite._data.features import Table, learn_complete_features
 from sksurv_lite._data.outcome import Outcome, require_events
 from sksurv_lite._solvers.elastic_net import Penalty, fit_path
-from sksurv_lite._solvers.newton import Iterate, Likelihood, Solution, maximise
+from sksurv_lite._solvers.newton import Solution, maximise
+from sksurv_lite._solvers.problem import Iterate, Problem
 from sksurv_lite.base import SurvivalEstimator
 
 # The most terms whose information matrix (200 MB) a fit without a lasso penalty will factorise.
@@ -40,11 +41,15 @@ class Sample(NamedTuple):
 class Regression(SurvivalEstimator):
     """A model of a linear predictor."""
 
+    formula: str | None
+    offset: Any
     l1_ratio: float
     standardize: bool
     tol: float
     max_iter: int
     _solver_covariance: Floats | None
+    # The position of the offset in the coded X, and its mean in training
+    _offset: tuple[int, float] | None = None
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Return the table of coefficients.
@@ -112,8 +117,10 @@ class Regression(SurvivalEstimator):
     ) -> Sample:
         """Learn the columns and terms from the `used` rows, which `outcome` already holds."""
         require_events(outcome)
+        offsets = table.find(self.offset, "offset")
         self._schema, matrix = learn_complete_features(table, used, skip)
-        self._terms = learn_terms(matrix, self._schema.n_levels, outcome.weight, penalised)
+        self._offset = self._learn_offset(offsets, matrix, outcome.weight)
+        self._terms = self._learn_terms(matrix, outcome.weight, penalised)
         self.coef_names_ = self._terms.names(self._schema)
         if not penalised and len(self.coef_names_) > len(matrix):
             raise ValueError(
@@ -122,34 +129,53 @@ class Regression(SurvivalEstimator):
             )
         return Sample(matrix, outcome)
 
-    def _solve(self, likelihood: Likelihood, design: Design, n_rows: int, alpha: float) -> Solution:
+    def _learn_offset(
+        self, positions: list[int], matrix: Floats, weight: Floats
+    ) -> tuple[int, float] | None:
+        if not positions:
+            return None
+        numeric = np.compress(self._schema.n_levels == 0, self._schema.positions)
+        if len(positions) > 1 or positions[0] not in numeric:
+            raise ValueError(f"offset must be one numeric column of X; got {self.offset!r}.")
+        column = self._schema.positions.index(positions[0])
+        return column, float(np.average(matrix[:, column], weights=weight))
+
+    def _learn_terms(self, matrix: Floats, weight: Floats, penalised: bool) -> Terms:
+        terms = learn_terms(matrix, self._schema.n_levels, weight, penalised)
+        return terms if self._offset is None else terms.take(terms.column != self._offset[0])
+
+    def _offsets_of(
+        self, matrix: Floats, rows: Any = slice(None), unit: float = 1.0
+    ) -> Floats | None:
+        """Return the centred offset of some rows, if the model has one."""
+        if self._offset is None:
+            return None
+        column, mean = self._offset
+        return (matrix[rows, column] - mean) / unit
+
+    def _solve(self, problem: Problem, n_rows: int, alpha: float) -> Solution:
         """Find the coefficients, with the solver that suits the penalty."""
-        penalty = unit_penalty(
-            self._terms, n_rows, self.l1_ratio, self.standardize, likelihood.unit
-        )
-        n_terms = design.shape[1]
+        unit, n_terms = problem.loss.unit, problem.n_terms
+        penalty = unit_penalty(self._terms, n_rows, self.l1_ratio, self.standardize, unit)
         if alpha > 0 and (self.l1_ratio > 0 or n_terms > n_rows):
-            path = fit_path(
-                likelihood, design[:], penalty, np.array([alpha]), self.tol, self.max_iter
-            )
-            return solution_without_variance(likelihood, design, *next(path))
+            path = fit_path(problem, penalty, np.array([alpha]), self.tol, self.max_iter)
+            return solution_without_variance(problem, *next(path))
         if n_terms > MAX_DENSE_TERMS:
             raise ValueError(
                 f"X has {n_terms:,} terms, above the limit of {MAX_DENSE_TERMS:,} for a fit with "
                 "standard errors. Set alpha and l1_ratio above 0, or use fewer columns or levels."
             )
-        ridge = penalty.times(alpha).of(slice(None), len(likelihood.start)).ridge
-        start = self._head_start(likelihood, design, ridge)
-        return maximise(likelihood, design, ridge, self.max_iter, start)
+        ridge = penalty.times(alpha).of(slice(None), len(problem.start)).ridge
+        return maximise(problem, ridge, self.max_iter, self._head_start(problem, ridge))
 
-    def _head_start(self, likelihood: Any, design: Design, ridge: Floats) -> Iterate | None:
+    def _head_start(self, problem: Problem, ridge: Floats) -> Iterate | None:
         """Return a better start than coefficients of 0, if the model has a cheap one."""
         return None
 
     def _keep(self, solution: Solution, n_observations: int, clusters: Ints | None) -> None:
         """Store the solution, with the robust variance if there are `clusters`."""
         iterate, n_terms = solution.iterate, len(self.coef_names_)
-        likelihood = iterate.likelihood
+        likelihood = iterate.problem.loss
         self.coef_ = iterate.params[:n_terms] * self._terms.inverse_sd * likelihood.unit
         self.n_iter_, self.robust_ = solution.n_iter, clusters is not None
         self.log_likelihood_ = likelihood.in_given_units(iterate.point.value)
@@ -189,6 +215,8 @@ class Regression(SurvivalEstimator):
 
     def _checked_predictor(self, matrix: Floats) -> Floats:
         eta = self._terms.linear_predictor(matrix, self.coef_)
+        if (offsets := self._offsets_of(matrix)) is not None:
+            eta += offsets
         if not np.isfinite(eta).all():
             self._schema.check_finite(matrix)
         return eta
@@ -203,11 +231,11 @@ def unit_penalty(
 
 
 def solution_without_variance(
-    likelihood: Likelihood, design: Design, params: Floats, n_iter: int, converged: bool
+    problem: Problem, params: Floats, n_iter: int, converged: bool
 ) -> Solution:
     """Wrap a point of the elastic-net path."""
-    free = np.append(params[: design.shape[1]] != 0, np.ones(len(likelihood.start), bool))
-    iterate = Iterate(likelihood, design, params)
+    free = np.append(params[: problem.n_terms] != 0, np.ones(len(problem.start), bool))
+    iterate = problem.at(params)
     return Solution(iterate, n_iter, converged, free, np.zeros(len(free), bool), free.sum())
 
 
@@ -231,11 +259,11 @@ def _covariance(solution: Solution, inverse: Floats, clusters: Ints | None) -> F
     """Return the covariance of the solver's parameters, 0 for those that were not estimated."""
     iterate, free = solution.iterate, solution.free
     if clusters is None:
-        estimated = inverse / iterate.likelihood.mean_weight
+        estimated = inverse / iterate.problem.loss.mean_weight
     else:
-        scores = iterate.point.row_scores(iterate.design[:])
+        scores = iterate.problem.row_scores(iterate.point)
         if np.bincount(clusters).max() > 1:
-            scores = sum_by(clusters[iterate.likelihood.rows], scores)
+            scores = sum_by(clusters[iterate.problem.loss.rows], scores)
         estimated = inverse @ (scores.T @ scores)[free][:, free] @ inverse
     covariance = np.zeros((len(free), len(free)))
     covariance[np.ix_(free, free)] = estimated

@@ -1,13 +1,15 @@
 """The base of every estimator, ours or yours."""
 
+import inspect
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import RegressorTags, Tags
 from sklearn.utils.validation import validate_data
 
-from sksurv_lite._core.state import VersionedEstimator, atomic
+from sksurv_lite._core.state import atomic, from_saved, to_saved
 from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._curves.grid import HazardCurves
@@ -32,7 +34,7 @@ __all__ = ["SurvivalEstimator"]
 _RISK_TIMES = 25
 
 
-class SurvivalEstimator(Predictions, VersionedEstimator):
+class SurvivalEstimator(Predictions, BaseEstimator):
     """The base of a survival model. A subclass brings its parameters and two methods.
 
     `_fit(X, outcome)` learns from a matrix X of standardised terms, with text columns coded. The
@@ -91,25 +93,20 @@ class SurvivalEstimator(Predictions, VersionedEstimator):
         self._fit(self._terms.design(matrix, np.arange(len(matrix))), outcome)
         return self
 
-    def predict(self, X: Any, **options: Any) -> Floats:
+    def predict(self, X: Any) -> Floats:
         """Predict risk: the mean chance of the event over quantiles of the training event times.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
-        **options
-            `cause=` ranks by one of the `causes_`, in a model that has them.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             Higher means an earlier event.
         """
-        self._check_fitted()
-        shares = (np.arange(_RISK_TIMES) + 0.5) / _RISK_TIMES
-        times = self.event_times_[(shares * len(self.event_times_)).astype(np.intp)]
-        return self.predict_event_probability(X, times, tail="flat", **options).mean(axis=1)
+        return self._risk_from_curves(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return Harrell's concordance index of `predict`: 0.5 is chance and 1 is perfect.
@@ -133,6 +130,13 @@ class SurvivalEstimator(Predictions, VersionedEstimator):
         outcome, used = without_zero_weights(outcome)
         return harrell(outcome, risk if used is None else risk[used])
 
+    def _risk_from_curves(self, X: Any, **options: Any) -> Floats:
+        """Return the mean chance of the event, or of `cause`, over quantiles of the event times."""
+        self._check_fitted()
+        shares = (np.arange(_RISK_TIMES) + 0.5) / _RISK_TIMES
+        times = self.event_times_[(shares * len(self.event_times_)).astype(np.intp)]
+        return self.predict_event_probability(X, times, tail="flat", **options).mean(axis=1)
+
     def _fit(self, X: Floats, outcome: Outcome) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define _fit(X, outcome).")
 
@@ -144,6 +148,20 @@ class SurvivalEstimator(Predictions, VersionedEstimator):
         matrix = self._schema.complete_rows(self._schema.encode(table))
         design = self._terms.design(matrix, np.arange(len(matrix)))
         return HazardCurves(self._cumulative_hazard, design, self.event_times_, *self._follow_up)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_saved(super().__getstate__())
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        state, version = from_saved(saved, type(self).__name__)
+        self.__dict__.update(state)
+        if version == 1:
+            self._upgrade_format_1()
+
+    def _upgrade_format_1(self) -> None:
+        """Fill in what format 1 lacked, starting with the defaults of newer parameters."""
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            self.__dict__.setdefault(name, parameter.default)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

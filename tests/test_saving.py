@@ -37,7 +37,7 @@ def test_a_fresh_process_predicts_the_same():
         assert_array_equal(survival, model.predict_survival_function(X, TIMES))
 
 
-VERSIONS = range(1, state.FORMAT_VERSION + 1)
+VERSIONS = range(1, state.FORMAT_VERSION)
 
 
 def load(name):

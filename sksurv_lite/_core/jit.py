@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -14,8 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on its first call, and cache the result where a folder is writable."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    dispatcher: Any = numba.njit(**options)(function)
+    jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = jit(**options)(function)
     with suppress(RuntimeError):  # Numba's answer to a read-only install with no cache folder
         dispatcher._cache = KernelCache(function, options)
     return dispatcher

@@ -27,7 +27,7 @@ class KernelCache(FunctionCache):
     """The compiled versions of one function, in the folder that Numba chooses."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        self._impl = self._impl_class(function)  # type: ignore[misc]
+        self._impl = self._impl_class(function)
         self._function, self._options = function, options
 
     @property

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from sklearn.base import BaseEstimator
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
@@ -42,21 +40,20 @@ def atomic(fit: Method) -> Method:
     return cast(Method, fit_or_restore)
 
 
-class VersionedEstimator(BaseEstimator):
-    """An estimator whose pickle holds built-in types, arrays and a format version."""
+def to_saved(state: dict[str, Any]) -> dict[str, Any]:
+    """Return an estimator's attributes as built-in types and arrays, with the format version."""
+    return {name: _flatten(v) for name, v in state.items()} | {"_format_version": FORMAT_VERSION}
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {name: _flatten(value) for name, value in super().__getstate__().items()}
-        return state | {"_format_version": FORMAT_VERSION}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if (version := state.pop("_format_version")) > FORMAT_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was saved in format version {version}, but this "
-                f"sksurv_lite reads up to version {FORMAT_VERSION}. Upgrade sksurv_lite to load it."
-            )
-        self.__dict__.update({name: _rebuild(value) for name, value in state.items()})
+def from_saved(saved: dict[str, Any], owner: str) -> tuple[dict[str, Any], int]:
+    """Undo `to_saved`, and return the version too."""
+    state = dict(saved)
+    if (version := state.pop("_format_version")) > FORMAT_VERSION:
+        raise ValueError(
+            f"This {owner} was saved in format version {version}, but this sksurv_lite reads up "
+            f"to version {FORMAT_VERSION}. Upgrade sksurv_lite to load it."
+        )
+    return {name: _rebuild(value) for name, value in state.items()}, version
 
 
 def _flatten(value: Any) -> Any:

@@ -95,11 +95,11 @@ class RepeatingTail:
     def area(self, stop: Floats, discount: float) -> Floats:
         """Return the discounted area under S up to `stop`."""
         periods, place = self._fold_from_origin(stop[:, None])
-        areas = (
+        whole, before, within = (
             self.curves.area_between(self.window, until, discount)[:, None]
             for until in (self.curves.end, self.first_place[:, 0], place[:, 0])
         )
-        return self._add_periods(periods, *areas, discount=discount)[:, 0]  # type: ignore[misc]
+        return self._add_periods(periods, whole, before, within, discount)[:, 0]
 
     def _add_periods(
         self, periods: Floats, whole: Floats, before: Floats, within: Floats, discount: float

@@ -36,6 +36,10 @@ class Terms(NamedTuple):
             names[term] += f"[{levels[self.column[term]][self.level[term]]}]"
         return names
 
+    def take(self, chosen: Array) -> "Terms":
+        """Select terms by position or by mask."""
+        return Terms._make(part[chosen] for part in self)
+
     def design(self, matrix: Floats, rows: Ints) -> Floats:
         """Return the standardised terms of distinct `rows`. An unseen level is the average."""
         check_size(len(rows), len(self.column), "The coded X", "Use fewer columns or levels.")

@@ -1,6 +1,6 @@
 """The Cox partial likelihood, with ties, weights, strata and entry times."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +26,6 @@ class PartialLikelihood:
     """The risk sets of one sample. A slot is an event time within a stratum."""
 
     unit = 1.0
-    start = np.empty(0)
 
     def __init__(self, outcome: Outcome, strata: Ints | None, ties: str) -> None:
         self.times, self.bounds, first, last, self.ends = index_events(outcome, strata)
@@ -58,24 +57,18 @@ class PartialLikelihood:
         design = make_design(terms, matrix, self.rows)
         return design[:] if len(self.sets.first) else design  # entries reach for any row
 
-    def at(self, eta: Floats, extra: Floats = start) -> "CoxPoint":
-        """Evaluate at a linear predictor."""
-        return CoxPoint(self, eta)
+    def at(self, predictors: Sequence[Floats]) -> "CoxPoint":
+        """Evaluate at the one linear predictor."""
+        return CoxPoint(self, *predictors)
 
     def in_given_units(self, value: float) -> float:
         """Convert a log-likelihood to the weights as given."""
         deaths = self.observed.sum()
         return float(self.mean_weight * (value - deaths * np.log(self.mean_weight)))
 
-    def overlap(self, design: Design, information: Floats) -> Floats:
-        """Return the information, which also finds terms that are constant within risk sets."""
-        return information
-
 
 class CoxPoint:
     """The partial likelihood and its derivatives at one linear predictor."""
-
-    extra_slope = np.empty(0)
 
     def __init__(self, likelihood: PartialLikelihood, eta: Floats) -> None:
         self.likelihood, self.sets = likelihood, likelihood.sets
@@ -100,6 +93,16 @@ class CoxPoint:
     def slope(self) -> Floats:
         """The derivative by each row's linear predictor: its weighted martingale residual."""
         return self.likelihood.observed - self.expected
+
+    @property
+    def slopes(self) -> list[Floats]:
+        """The slope, as the solvers take it."""
+        return [self.slope]
+
+    @property
+    def curvatures(self) -> dict[tuple[int, int], Floats]:
+        """An upper bound on each row's curvature, which is close if risk sets are large."""
+        return {(0, 0): self.expected}
 
     def weighted_slope(self, factor: Floats) -> Floats:
         """Return the slope of a likelihood in which each slot's part is times its `factor`."""

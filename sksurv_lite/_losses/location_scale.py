@@ -1,14 +1,13 @@
 """The likelihood of a location-scale model under censoring and delayed entry."""
 
 import copy
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sksurv_lite._core.jit import summing_kernel
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._data.design import Design, blocks, weighted_gram
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.distributions import Derivatives, Distribution
 
@@ -17,7 +16,7 @@ _RUN = 8192
 
 
 class LocationScaleLikelihood:
-    """The extra parameters are the intercept and, unless it is fixed at 1, the log of the scale.
+    """The predictors are the location and, unless the scale is fixed at 1, its logarithm.
 
     The rows with events come first. The response is measured from `origin` in `unit`s, so that
     the solver's starting point and tolerances suit times of any size.
@@ -46,7 +45,6 @@ class LocationScaleLikelihood:
             self.log_jacobian = -self.event_weight * np.log(self.unit)
         self.response = (response - self.origin) / self.unit
         self.entry_response = (distribution.response(entry) - self.origin) / self.unit
-        self.start = np.zeros(2 if distribution.has_scale else 1)
 
     def thinned(self, step: int) -> Self:
         """Return the likelihood of every `step`-th row, in the same units."""
@@ -58,92 +56,85 @@ class LocationScaleLikelihood:
         part.event_weight = float(part.weight[: part.n_events].sum())
         return part
 
-    def at(self, eta: Floats, extra: Floats) -> "LocationScalePoint":
-        """Evaluate at a linear predictor."""
+    def at(self, predictors: Sequence[Floats]) -> "LocationScalePoint":
+        """Evaluate at a location, and at a log scale if there is one."""
         with np.errstate(all="ignore"):  # a step too far overflows, and the solver then halves it
-            return LocationScalePoint(self, eta + extra[0], extra[1] if len(extra) > 1 else 0.0)
+            return LocationScalePoint(self, *predictors)
 
     def in_given_units(self, value: float) -> float:
         """Convert a log-likelihood to the weights and times as given."""
         return float(self.mean_weight * (value + self.log_jacobian))
 
-    def overlap(self, design: Design, information: Floats) -> Floats:
-        """Return the plain Gram matrix, as the information need not be positive at the start."""
-        return sum((design[b].T @ design[b] for b in blocks(len(self.rows))), np.zeros(()))
+
+class _ByRow(NamedTuple):
+    """Each row's slopes and curvatures, by its location and its log scale."""
+
+    location_slope: Floats
+    scale_slope: Floats
+    location_curvature: Floats
+    cross_curvature: Floats
+    scale_curvature: Floats
 
 
 class LocationScalePoint:
-    """The log-likelihood, and each row's derivatives by its location and by the log scale."""
+    """The log-likelihood and its derivatives."""
 
-    def __init__(self, model: LocationScaleLikelihood, location: Floats, log_scale: float) -> None:
-        error, late, precision = model.error, model.late, np.exp(-log_scale)
-        self.n_extra, totals = len(model.start), np.zeros(6)
-
-        def evaluate(terms: Callable[..., Any], z: Floats, weight: Floats, *parts: Floats) -> None:
-            for start in range(0, len(z), _RUN):
-                run = slice(start, start + _RUN)
-                outputs = tuple(part[run] for part in parts)
-                _chain_rule(z[run], weight[run], terms(z[run]), precision, totals, outputs)
-
-        parts, z = np.empty((4, len(location))), (model.response - location) * precision
-        events, censored = slice(model.n_events), slice(model.n_events, None)
-        evaluate(error.event_terms, z[events], model.weight[events], *parts[:, events])
-        evaluate(error.censored_terms, z[censored], model.weight[censored], *parts[:, censored])
+    def __init__(
+        self, loss: LocationScaleLikelihood, location: Floats, log_scale: Floats | None = None
+    ) -> None:
+        error, late, n_rows = loss.error, loss.late, len(loss.rows)
+        precision = np.ones(n_rows) if log_scale is None else np.exp(-log_scale) * np.ones(n_rows)
+        z, table = (loss.response - location) * precision, np.empty((5, n_rows))
+        events, censored = slice(loss.n_events), slice(loss.n_events, None)
+        self.value = sum(
+            _evaluate(terms, z[rows], loss.weight[rows], precision[rows], table[:, rows])
+            for terms, rows in ((error.event_terms, events), (error.censored_terms, censored))
+        )
         if len(late):  # divide by the chance of lasting until entry
-            z = (model.entry_response - location[late]) * precision
-            at_entry = np.empty((4, len(late)))
-            evaluate(error.censored_terms, z, -model.weight[late], *at_entry)
-            for part, entry_part in zip(parts, at_entry, strict=True):
-                part[late] += entry_part
-        # The density of each event also has a factor of 1 / scale.
-        parts[1, events] -= model.weight[events]
-        totals[2] -= model.event_weight
-        self.value = float(totals[0] - model.event_weight * log_scale)
-        self.slope, self.scale_slope, self.bend, self.cross_bend = parts
-        self.extra_slope, self.extra_bends = totals[1 : 1 + self.n_extra], totals[3:]
+            z = (loss.entry_response - np.broadcast_to(location, n_rows)[late]) * precision[late]
+            at_entry, weight = np.empty((5, len(late))), -loss.weight[late]
+            self.value += _evaluate(error.censored_terms, z, weight, precision[late], at_entry)
+            for line, entry_line in zip(table, at_entry, strict=True):
+                line[late] += entry_line
+        by_row = _ByRow(*table)
+        self.slopes = [by_row.location_slope]
+        self.curvatures = {(0, 0): by_row.location_curvature}
+        if log_scale is not None:  # the density of each event also has a factor of 1 / scale
+            self.value -= float((loss.weight[events] * log_scale[events]).sum())
+            by_row.scale_slope[events] -= loss.weight[events]
+            self.slopes.append(by_row.scale_slope)
+            self.curvatures |= {(0, 1): by_row.cross_curvature, (1, 1): by_row.scale_curvature}
 
-    def information(self, design: Design) -> Floats:
-        """Return minus the second derivatives, by the coefficients and then the extras."""
-        n_rows, p = design.shape
-        information = np.zeros((p + 2, p + 2))
-        for block in blocks(n_rows):
-            rows = design[block]
-            information[:p, :p] += weighted_gram(rows, self.bend[block])
-            information[p, :p] += self.bend[block] @ rows
-            information[p + 1, :p] += self.cross_bend[block] @ rows
-        information[:p, p:] = information[p:, :p].T
-        information[p, p:], information[p + 1, p:] = self.extra_bends[:2], self.extra_bends[1:]
-        return information[: p + self.n_extra, : p + self.n_extra].copy()
 
-    def row_scores(self, design: Floats) -> Floats:
-        """Return each row's weighted share of the gradient."""
-        extras = [self.slope, self.scale_slope][: self.n_extra]
-        return np.column_stack([self.slope[:, None] * design, *extras])
+def _evaluate(
+    terms: Callable[[Floats], Derivatives],
+    z: Floats,
+    weight: Floats,
+    precision: Floats,
+    table: Floats,
+) -> float:
+    """Fill the lines of a `_ByRow` table, and return the weighted sum of the terms."""
+    runs = (slice(start, start + _RUN) for start in range(0, len(z), _RUN))
+    return sum(
+        _chain_rule(z[run], weight[run], precision[run], terms(z[run]), _ByRow(*table[:, run]))
+        for run in runs
+    )
 
 
 @summing_kernel
 def _chain_rule(
-    z: Floats,
-    weight: Floats,
-    terms: Derivatives,
-    precision: float,
-    totals: Floats,
-    outputs: tuple[Floats, ...],
-) -> None:
-    """From minus the derivatives by z, fill in the slopes and bends by location and log scale.
-
-    `totals` gains the sum of the values, the sums of those four, and the bend by the log scale.
-    """
-    (values, first, second), (slope, scale_slope, bend, cross_bend) = terms, outputs
-    value = slopes = scale_slopes = bends = cross_bends = scale_bend = 0.0
+    z: Floats, weight: Floats, precision: Floats, terms: Derivatives, by_row: _ByRow
+) -> float:
+    """Turn minus the derivatives by z into those by the location and the log scale."""
+    values, first, second = terms
+    value = 0.0
     for i in range(len(z)):
-        pull, curve = weight[i] * first[i], weight[i] * second[i]
-        mixed = pull + z[i] * curve
-        slope[i], scale_slope[i] = pull * precision, pull * z[i]
-        bend[i], cross_bend[i] = curve * precision * precision, mixed * precision
+        slope, curvature = weight[i] * first[i], weight[i] * second[i]
+        mixed = slope + z[i] * curvature
+        by_row.location_slope[i] = slope * precision[i]
+        by_row.scale_slope[i] = slope * z[i]
+        by_row.location_curvature[i] = curvature * precision[i] * precision[i]
+        by_row.cross_curvature[i] = mixed * precision[i]
+        by_row.scale_curvature[i] = mixed * z[i]
         value += weight[i] * values[i]
-        slopes, scale_slopes = slopes + slope[i], scale_slopes + scale_slope[i]
-        bends, cross_bends = bends + bend[i], cross_bends + cross_bend[i]
-        scale_bend += mixed * z[i]
-    for k, total in enumerate((value, slopes, scale_slopes, bends, cross_bends, scale_bend)):
-        totals[k] += total
+    return value

@@ -8,8 +8,10 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.linear_algebra import make_positive, solve
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
-from sksurv_lite._solvers.newton import Iterate, Likelihood, make_positive, solve, updated
+from sksurv_lite._solvers.bfgs import corrected
+from sksurv_lite._solvers.problem import Problem
 
 # With no more terms than this, screening costs more than it saves.
 _FEW_TERMS = 50
@@ -43,19 +45,18 @@ class PathPoint(NamedTuple):
 
 
 def fit_path(
-    likelihood: Likelihood,
-    design: Floats,
+    problem: Problem,
     penalty: Penalty,
     alphas: Floats,
     tol: float,
     max_iter: int,
 ) -> Iterator[PathPoint]:
     """Fit `penalty` times each of the descending `alphas`, starting each from the one before."""
-    n_rows, n_terms = design.shape
+    n_rows, n_terms = problem.design.shape
     if n_terms > n_rows and not penalty.lasso.any():
-        yield from _fit_wide_ridge(likelihood, design, penalty.ridge, alphas, tol, max_iter)
+        yield from _fit_wide_ridge(problem, penalty.ridge, alphas, tol, max_iter)
         return
-    working = _WorkingSet(likelihood, design, penalty, tol, max_iter)
+    working = _WorkingSet(problem, penalty, tol, max_iter)
     for alpha, previous in zip(alphas, [alphas[0], *alphas], strict=False):
         # The strong rule: along a path, a term's slope rarely changes faster than its penalty.
         working.admit(2 * alpha - previous)
@@ -67,14 +68,14 @@ def fit_path(
 
 
 def _fit_wide_ridge(
-    likelihood: Likelihood, design: Floats, ridge: Floats, alphas: Floats, tol: float, max_iter: int
+    problem: Problem, ridge: Floats, alphas: Floats, tol: float, max_iter: int
 ) -> Iterator[PathPoint]:
     """A ridge solution lies in the span of the rows, so fit there: n terms in place of p."""
     stretch = np.divide(1, np.sqrt(ridge), out=np.zeros(len(ridge)), where=ridge > 0)
-    basis, reduced = np.linalg.qr((design * stretch).T)
-    n_rows = len(design)
+    basis, reduced = np.linalg.qr((problem.design[:] * stretch).T)
+    n_rows = problem.design.shape[0]
     penalty = Penalty(np.zeros(n_rows), np.ones(n_rows))
-    for point in fit_path(likelihood, reduced.T.copy(), penalty, alphas, tol, max_iter):
+    for point in fit_path(problem.with_design(reduced.T.copy()), penalty, alphas, tol, max_iter):
         coef = stretch * (basis @ point.params[:n_rows])
         yield point._replace(params=np.concatenate([coef, point.params[n_rows:]]))
 
@@ -82,15 +83,18 @@ def _fit_wide_ridge(
 class _WorkingSet:
     """The terms that may be non-zero, with the fit and the curvature that carry over."""
 
-    def __init__(
-        self, likelihood: Likelihood, design: Floats, penalty: Penalty, tol: float, max_iter: int
-    ) -> None:
-        self.design, self.penalty, self.tol, self.max_iter = design, penalty, tol, max_iter
-        self.n_terms, self.n_extra = design.shape[1], len(likelihood.start)
+    def __init__(self, problem: Problem, penalty: Penalty, tol: float, max_iter: int) -> None:
+        self.design, self.penalty, self.tol, self.max_iter = (
+            problem.design[:],
+            penalty,
+            tol,
+            max_iter,
+        )
+        self.n_terms, self.n_extra = problem.n_terms, len(problem.start)
         screened = self.n_terms > _FEW_TERMS and penalty.lasso.any()
         self.terms: Ints = np.arange(0 if screened else self.n_terms)
-        params = np.concatenate([np.zeros(len(self.terms)), likelihood.start])
-        self.current = Iterate(likelihood, design[:, :0].copy() if screened else design, params)
+        design = self.design[:, :0].copy() if screened else self.design
+        self.current = problem.with_design(design).at_start()
         self.curvature: Floats | None = None
         self.pull: Floats | None = None
 
@@ -104,7 +108,7 @@ class _WorkingSet:
         if len(self.terms) == self.n_terms:
             return False
         if self.pull is None:
-            residuals, lasso = self.current.point.slope.astype(np.float32), self.penalty.lasso
+            residuals, lasso = self.current.point.slopes[0].astype(np.float32), self.penalty.lasso
             round_off = 1e-6 * np.sqrt(len(residuals) * float(residuals @ residuals))
             slope = np.abs(residuals @ self.rough_design) + round_off
             self.pull = np.divide(slope, lasso, out=np.zeros(self.n_terms), where=lasso > 0)
@@ -126,7 +130,7 @@ class _WorkingSet:
         keep[candidates] = True
         self.terms, self.curvature = np.flatnonzero(keep), None
         params = np.concatenate([params[self.terms], params[self.n_terms :]])
-        self.current = Iterate(self.current.likelihood, self.design.take(self.terms, 1), params)
+        self.current = self.current.problem.with_design(self.design.take(self.terms, 1)).at(params)
         return True
 
     def optimise(self, alpha: float) -> PathPoint:
@@ -149,7 +153,7 @@ class _WorkingSet:
             if (higher := current.climb(step, penalty.at)) is None:
                 break
             self.current, self.pull = higher, None
-            self.curvature = updated(curvature, current, higher) if size < last_size / 3 else None
+            self.curvature = corrected(curvature, current, higher) if size < last_size / 3 else None
             last_size = size if self.curvature is not None else np.inf
         return PathPoint(self._all_params(self.current.params), n_iter, False)
 
@@ -202,14 +206,14 @@ def _descend(
     for _ in range(n_sweeps):
         gain = 0.0
         for j in range(len(params)):
-            pull, bend = slope[j] + curvature[j, j] * params[j], curvature[j, j] + ridge[j]
+            pull, stiffness = slope[j] + curvature[j, j] * params[j], curvature[j, j] + ridge[j]
             # The margin keeps round-off from letting in the twin of an active term.
-            is_zero = bend <= 0 or abs(pull) <= lasso[j] * (1 + 1e-10)
-            new = 0.0 if is_zero else (pull - lasso[j] if pull > 0 else pull + lasso[j]) / bend
+            is_zero = stiffness <= 0 or abs(pull) <= lasso[j] * (1 + 1e-10)
+            new = 0.0 if is_zero else (pull - lasso[j] if pull > 0 else pull + lasso[j]) / stiffness
             change = new - params[j]
             if change != 0:
                 params[j] = new
-                gain += bend * change * change
+                gain += stiffness * change * change
                 for k in range(len(params)):
                     slope[k] -= change * curvature[j, k]
         if gain <= enough:

@@ -13,11 +13,12 @@ from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import as_numbers
-from sksurv_lite._data.design import Terms, learn_terms
+from sksurv_lite._data.design import Terms
 from sksurv_lite._data.outcome import require_events
 from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import Sample, solution_without_variance, unit_penalty
 from sksurv_lite._solvers.elastic_net import PathPoint, fit_path
+from sksurv_lite._solvers.problem import Problem
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.model_selection import EventStratifiedKFold
 
@@ -38,7 +39,7 @@ class CoxNetCV(CoxModel):
         An integer means a seeded `EventStratifiedKFold`.
     n_jobs : int, optional
         How many folds to fit at once.
-    ties, standardize, strata, tol, max_iter
+    ties, standardize, strata, formula, offset, tol, max_iter
         As in `CoxPH`.
 
     Attributes
@@ -67,6 +68,8 @@ class CoxNetCV(CoxModel):
         ties: str = "efron",
         standardize: bool = True,
         strata: Any = None,
+        formula: str | None = None,
+        offset: Any = None,
         tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
@@ -78,6 +81,8 @@ class CoxNetCV(CoxModel):
         self.ties = ties
         self.standardize = standardize
         self.strata = strata
+        self.formula = formula
+        self.offset = offset
         self.tol = tol
         self.max_iter = max_iter
 
@@ -105,7 +110,7 @@ class CoxNetCV(CoxModel):
         self.cv_scores_ = np.column_stack(scores)
         best = int(self.cv_scores_.sum(axis=1).argmax())
         self.alpha_ = float(self.alphas_[best])
-        solution = solution_without_variance(whole.likelihood, whole.design, *whole.points[best])
+        solution = solution_without_variance(whole.problem, *whole.points[best])
         self._keep_fit(solution, sample)
         return self
 
@@ -149,19 +154,20 @@ class CoxNetCV(CoxModel):
     def _score_fold(self, sample: Sample, everyone: PartialLikelihood, rows: Ints) -> Floats:
         training = sample.take(rows)
         require_events(training.outcome)
-        terms = learn_terms(training.matrix, self._schema.n_levels, training.outcome.weight, True)
+        terms = self._learn_terms(training.matrix, training.outcome.weight, True)
         path = _Path(self, training, terms)
         coefs = path.fit(self.alphas_)
         active = np.flatnonzero(coefs.any(axis=1))
-        design = Terms._make(part[active] for part in terms).design(sample.matrix, everyone.rows)
+        design = terms.take(active).design(sample.matrix, everyone.rows)
         in_design = np.zeros(len(sample.matrix), np.intp)
         in_design[everyone.rows] = np.arange(len(everyone.rows))
         in_training = in_design[rows[path.likelihood.rows]]
-        scores = np.empty(len(self.alphas_))
+        offsets = self._offsets_of(sample.matrix, everyone.rows)
+        scores, trained = np.empty(len(self.alphas_)), path.likelihood
         for k, point in enumerate(path.points):
-            eta = design @ point.params[active]
-            scores[k] = everyone.in_given_units(everyone.at(eta).value)
-            scores[k] -= path.likelihood.in_given_units(path.likelihood.at(eta[in_training]).value)
+            eta = design @ point.params[active] + (0 if offsets is None else offsets)
+            scores[k] = everyone.in_given_units(everyone.at([eta]).value)
+            scores[k] -= trained.in_given_units(trained.at([eta[in_training]]).value)
         return scores / (sample.outcome.weight @ sample.outcome.event)
 
 
@@ -172,20 +178,22 @@ class _Path:
         self.model, self.terms, self.n_rows = model, terms, len(sample.matrix)
         self.likelihood = PartialLikelihood(sample.outcome, sample.strata, model.ties)
         self.design = terms.design(sample.matrix, self.likelihood.rows)
+        offsets = model._offsets_of(sample.matrix, self.likelihood.rows)
+        self.problem = Problem(self.likelihood, self.design, offset=offsets)
         self.points: list[PathPoint] = []
 
     def largest_alpha(self) -> float:
         """Return the smallest alpha that removes every term; for ridge, one that nearly does."""
         l1_ratio = max(self.model.l1_ratio, 1e-3)
         lasso = unit_penalty(self.terms, self.n_rows, l1_ratio, self.model.standardize).lasso
-        slope = np.abs(self.likelihood.at(np.zeros(len(self.design))).slope @ self.design)
+        slope = np.abs(self.problem.at_start().gradient)
         return float(np.max(slope[lasso > 0] / lasso[lasso > 0], initial=0)) or 1.0
 
     def fit(self, alphas: Floats) -> Floats:
         """Return the coefficients in original units, of shape (n_terms, n_alphas)."""
         model = self.model
         penalty = unit_penalty(self.terms, self.n_rows, model.l1_ratio, model.standardize)
-        path = fit_path(self.likelihood, self.design, penalty, alphas, model.tol, model.max_iter)
+        path = fit_path(self.problem, penalty, alphas, model.tol, model.max_iter)
         self.points = list(path)
         if failed := [
             alpha for alpha, p in zip(alphas, self.points, strict=True) if not p.converged

@@ -10,6 +10,7 @@ from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.state import atomic
 from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import read_clusters
+from sksurv_lite._solvers.problem import Problem
 from sksurv_lite.cox._model import CoxModel
 
 
@@ -32,6 +33,11 @@ class CoxPH(CoxModel):
     robust : bool, optional
         Whether to use the sandwich variance. The default does so with `cluster`, with fractional
         weights, or when a subject has several events.
+    formula : str, optional
+        The right-hand side, in formulaic's syntax, such as `"rx * sex + cr(age, df=4)"`. The
+        default is every column.
+    offset : str or int, optional
+        A numeric column of X that has the coefficient 1.
     tol : float, default=1e-7
         With a lasso penalty, the change in the linear predictor at which the fit stops.
     max_iter : int, default=100
@@ -71,6 +77,8 @@ class CoxPH(CoxModel):
         standardize: bool = True,
         strata: Any = None,
         robust: bool | None = None,
+        formula: str | None = None,
+        offset: Any = None,
         tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
@@ -80,6 +88,8 @@ class CoxPH(CoxModel):
         self.standardize = standardize
         self.strata = strata
         self.robust = robust
+        self.formula = formula
+        self.offset = offset
         self.tol = tol
         self.max_iter = max_iter
 
@@ -107,14 +117,15 @@ class CoxPH(CoxModel):
         clusters = read_clusters(self.robust, cluster, sample.outcome, used)
         likelihood = PartialLikelihood(sample.outcome, sample.strata, self.ties)
         design = likelihood.design(self._terms, sample.matrix)
-        solution = self._solve(likelihood, design, len(sample.matrix), self.alpha)
+        problem = Problem(
+            likelihood, design, offset=self._offsets_of(sample.matrix, likelihood.rows)
+        )
+        solution = self._solve(problem, len(sample.matrix), self.alpha)
         self._keep_fit(solution, sample, clusters)
         self._null_tests = None
         if self.alpha == 0:
             gain = solution.iterate.point.value - solution.first_value
-            self._null_tests = likelihood.mean_weight * np.array(
-                [2 * gain, solution.first_decrement]
-            )
+            self._null_tests = likelihood.mean_weight * np.array([2 * gain, solution.first_gain])
         return self
 
     def global_tests(self) -> pd.DataFrame:

@@ -119,8 +119,8 @@ class CoxModel(Regression):
         self._baselines = pooled = baseline_hazards(point, self._reference, outcome.begin)  # type: ignore[arg-type]
         if sample.strata is not None:  # the pooled curve comes last, for strata unseen in training
             likelihood = PartialLikelihood(outcome, None, self.ties)
-            eta = self._terms.linear_predictor(sample.matrix, self.coef_)[likelihood.rows]
-            pooled = baseline_hazards(likelihood.at(eta), self._reference, outcome.begin)
+            eta = self._checked_predictor(sample.matrix)[likelihood.rows]
+            pooled = baseline_hazards(likelihood.at([eta]), self._reference, outcome.begin)
             self._baselines = self._baselines.followed_by(pooled)
             self._offsets = stratum_offsets(self._baselines)
         self.event_times_ = pooled.times[1:].copy()
@@ -139,7 +139,7 @@ class CoxModel(Regression):
         strata = None if self._strata is None else self._strata.assign(table)
         if outcome.event.any() and (strata is None or np.bincount(strata).all()):
             likelihood = PartialLikelihood(outcome, strata, self._ties)
-            point = likelihood.at(eta[likelihood.rows])
+            point = likelihood.at([eta[likelihood.rows]])
             value = likelihood.in_given_units(point.value)
             slack = 1e-9 * max(abs(value), likelihood.mean_weight * len(matrix))
             if abs(value - self.log_likelihood_) <= slack:

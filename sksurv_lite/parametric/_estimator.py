@@ -11,18 +11,21 @@ from sksurv_lite._core.state import atomic
 from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._data.columns import float_frame
-from sksurv_lite._data.design import NUMERIC, Design, make_design
+from sksurv_lite._data.design import NUMERIC, make_design
 from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
 from sksurv_lite._losses.distributions import DISTRIBUTIONS
 from sksurv_lite._losses.location_scale import LocationScaleLikelihood
 from sksurv_lite._regression import Regression, read_clusters
-from sksurv_lite._solvers.newton import Iterate, Solution, maximise
+from sksurv_lite._solvers.newton import Solution, maximise
+from sksurv_lite._solvers.problem import Iterate, Part, Problem
 from sksurv_lite.parametric._curves import SmoothCurves
 
 # A log scale beyond this, in the solver's units, is on its way to an infinite one.
 _LOG_SCALE_LIMIT = 16
 # The sample behind a head start has this many events for each parameter, and this many steps.
 _SAMPLE_EVENTS, _SAMPLE_STEPS = 150, 30
+# Of the location and of the log scale
+_INTERCEPTS = Part(predictor=0, first=0), Part(predictor=1, first=1)
 
 
 class ParametricSurvival(Regression):
@@ -33,7 +36,7 @@ class ParametricSurvival(Regression):
     distribution : str, default="weibull"
         "exponential", "weibull", "lognormal" and "loglogistic" model the logarithm of time, and
         are accelerated failure time (AFT) models. "normal" and "logistic" model time itself.
-    alpha, l1_ratio, standardize, robust, tol, max_iter
+    alpha, l1_ratio, standardize, robust, formula, offset, tol, max_iter
         As in `CoxPH`. The intercept and the scale are not penalised.
 
     Attributes
@@ -63,6 +66,8 @@ class ParametricSurvival(Regression):
         l1_ratio: float = 0.0,
         standardize: bool = True,
         robust: bool | None = None,
+        formula: str | None = None,
+        offset: Any = None,
         tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
@@ -71,6 +76,8 @@ class ParametricSurvival(Regression):
         self.l1_ratio = l1_ratio
         self.standardize = standardize
         self.robust = robust
+        self.formula = formula
+        self.offset = offset
         self.tol = tol
         self.max_iter = max_iter
 
@@ -97,13 +104,17 @@ class ParametricSurvival(Regression):
         clusters = read_clusters(self.robust, cluster, outcome, used)
         likelihood = LocationScaleLikelihood(outcome, DISTRIBUTIONS[self.distribution])
         design = make_design(self._terms, sample.matrix, likelihood.rows)
-        solution = self._solve(likelihood, design, len(sample.matrix), self.alpha)
+        parts = _INTERCEPTS[: 1 + DISTRIBUTIONS[self.distribution].has_scale]
+        offsets = self._offsets_of(sample.matrix, likelihood.rows, likelihood.unit)
+        problem = Problem(likelihood, design, parts, np.zeros(len(parts)), offsets)
+        solution = self._solve(problem, len(sample.matrix), self.alpha)
 
         intercept, log_scale = self._read_extras(solution, len(sample.matrix))
         self._keep(solution, len(sample.matrix), clusters)
         self._unit, self._end = likelihood.unit, float(outcome.time.max())
         self._mean_location = likelihood.origin + likelihood.unit * intercept
         self.intercept_ = float(self._mean_location - self._term_means() @ self.coef_)
+        self.intercept_ -= 0 if self._offset is None else self._offset[1]
         self.scale_ = float(likelihood.unit * np.exp(log_scale))
         self.event_times_ = distinct_times(outcome.time[outcome.event])
         return self
@@ -170,7 +181,7 @@ class ParametricSurvival(Regression):
         matrix = self._schema.complete_rows(self._schema.encode(table))
         distribution = DISTRIBUTIONS[self._distribution]
         offset = self.scale_ * distribution.error.inverse_log_survival(np.log1p([-quantile]))[0]
-        response = self._terms.linear_predictor(matrix, self.coef_) + self._mean_location + offset
+        response = self._checked_predictor(matrix) + self._mean_location + offset
         error = np.full(len(matrix), np.nan)
         if self._solver_covariance is not None:
             extras = np.array([1, offset / self._unit])[: 1 + distribution.has_scale]
@@ -193,18 +204,20 @@ class ParametricSurvival(Regression):
         location = -self.predict(X)
         return SmoothCurves(DISTRIBUTIONS[self._distribution], location, self.scale_, self._end)
 
-    def _head_start(
-        self, likelihood: LocationScaleLikelihood, design: Design, ridge: Floats
-    ) -> Iterate | None:
+    def _head_start(self, problem: Problem, ridge: Floats) -> Iterate | None:
         """Start a large fit from the fit to a sample of its rows, unless that was irregular."""
+        likelihood, design = problem.loss, problem.design
+        assert isinstance(likelihood, LocationScaleLikelihood)
         step = likelihood.n_events // (_SAMPLE_EVENTS * len(ridge))
         if step < 5:
             return None
         sample = design[::step].copy()
-        rough = maximise(likelihood.thinned(step), sample, ridge / step, _SAMPLE_STEPS)
+        offsets = None if problem.offset is None else problem.offset[::step]
+        thinned = Problem(likelihood.thinned(step), sample, problem.parts, problem.start, offsets)
+        rough = maximise(thinned, ridge / step, _SAMPLE_STEPS)
         if not (rough.converged and rough.free.all()) or rough.diverging.any():
             return None
-        start = Iterate(likelihood, design, rough.iterate.params)
+        start = problem.at(rough.iterate.params)
         # An outlier outside the sample can make this a far worse place to start.
         loss = rough.iterate.point.value / len(sample) - start.point.value / design.shape[0]
         return start if loss < 0.2 else None

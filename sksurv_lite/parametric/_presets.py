@@ -1,5 +1,7 @@
 """The four accelerated failure time models, as estimators of their own."""
 
+from typing import Any
+
 from sksurv_lite.parametric._estimator import ParametricSurvival
 
 
@@ -13,6 +15,8 @@ class _Preset(ParametricSurvival):
         l1_ratio: float = 0.0,
         standardize: bool = True,
         robust: bool | None = None,
+        formula: str | None = None,
+        offset: Any = None,
         tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
@@ -20,6 +24,8 @@ class _Preset(ParametricSurvival):
         self.l1_ratio = l1_ratio
         self.standardize = standardize
         self.robust = robust
+        self.formula = formula
+        self.offset = offset
         self.tol = tol
         self.max_iter = max_iter
 

@@ -12,13 +12,13 @@ from scipy.stats import false_discovery_control
 
 from sksurv_lite._core.checks import check_number, check_option, check_size
 from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.linear_algebra import independent
 from sksurv_lite._core.segments import cumsum_within
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.columns import as_codes, sum_by
 from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
 from sksurv_lite._data.target import check_target
 from sksurv_lite._risk.risk_sets import EventSlots, index_events
-from sksurv_lite._solvers.newton import independent
 
 WEIGHTINGS = ("logrank", "fleming-harrington", "gehan-wilcoxon", "tarone-ware")
 CORRECTIONS = ("holm", "bonferroni", "fdr", None)

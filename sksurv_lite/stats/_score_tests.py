@@ -7,16 +7,16 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from sksurv_lite._core.checks import check_option
+from sksurv_lite._core.linear_algebra import independent, positive_factor, solve
 from sksurv_lite._core.ties import count_until
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._data.design import Terms, learn_terms
+from sksurv_lite._data.design import learn_terms
 from sksurv_lite._data.features import Table, learn_complete_features
 from sksurv_lite._data.outcome import Outcome, check_same_rows, require_events, without_zero_weights
 from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import MAX_DENSE_TERMS
 from sksurv_lite._risk.risk_sets import index_times
-from sksurv_lite._solvers.newton import independent, positive_factor, solve
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.cox._residuals import TrainingFit
@@ -64,7 +64,7 @@ def trend_tests(fit: TrainingFit, transform: str) -> pd.DataFrame:
         raise ValueError(f"The test takes at most {MAX_DENSE_TERMS:,} terms; got {free.sum():,}.")
     trend = transform_times(likelihood.times, fit.outcome, transform)
     trend = (trend - trend.min()) / (np.ptp(trend) or 1)  # the test ignores its origin and unit
-    terms = Terms._make(part[free] for part in fit.terms)
+    terms = fit.terms.take(free)
     design = likelihood.design(terms, fit.matrix)
     plain, cross, squared = (point.information(design, f) for f in (None, trend, trend**2))
     trend_score = point.weighted_slope(trend) @ design
@@ -132,7 +132,10 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
     schema, matrix = learn_complete_features(table, used)
     terms = learn_terms(matrix, schema.n_levels, outcome.weight, every_level=False)
     likelihood = PartialLikelihood(outcome, None, "efron")
-    point, design = likelihood.at(np.zeros(len(likelihood.rows))), likelihood.design(terms, matrix)
+    point, design = (
+        likelihood.at([np.zeros(len(likelihood.rows))]),
+        likelihood.design(terms, matrix),
+    )
     score, variance = point.slope @ design, point.information_diagonal(design)
     chi2, df = np.zeros(table.n_columns), np.ones(table.n_columns)
     chi2[terms.column] = np.divide(
@@ -140,7 +143,7 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
     )
     for j in np.flatnonzero(schema.n_levels > 2):
         own = terms.column == j
-        levels = likelihood.design(Terms._make(part[own] for part in terms), matrix)
+        levels = likelihood.design(terms.take(own), matrix)
         chi2[j], df[j] = _chi_squared(score[own], point.information(levels))
     chi2 *= likelihood.mean_weight
     return chi2, chdtrc(np.maximum(df, 1), chi2)

@@ -49,7 +49,7 @@ def test_extreme_linear_predictors(entry, outliers, seed, monkeypatch):
     )
     eta[:8] += outliers * rng.uniform(-1, 1, 8)
     likelihood = PartialLikelihood(outcome, None, "efron")
-    point, rows = likelihood.at(eta[likelihood.rows]), X[likelihood.rows]
+    point, rows = likelihood.at([eta[likelihood.rows]]), X[likelihood.rows]
     value, gradient, information = by_definition(X, outcome, eta)
     assert point.value == pytest.approx(value, rel=1e-10)
     assert_allclose(point.slope @ rows, gradient, atol=1e-8)

@@ -1,0 +1,177 @@
+"""A loss joined to the matrices that turn parameters into its linear predictors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.linear_algebra import independent
+from sksurv_lite._core.typing import Bools, Floats
+from sksurv_lite._data.design import Design, blocks, weighted_gram
+from sksurv_lite._losses.protocol import CoupledPoint, Loss, Point
+
+
+class Part(NamedTuple):
+    """Adds `matrix @ parameters` to a predictor. Parts may share parameters."""
+
+    predictor: int
+    first: int  # the position of its first parameter among the extras
+    matrix: Floats | None = None  # None is an intercept
+    holds_terms: bool = False  # centred features, which may be constant or collinear
+
+    @property
+    def width(self) -> int:
+        """The number of its parameters."""
+        return 1 if self.matrix is None else self.matrix.shape[1]
+
+    def times(self, parameters: Floats) -> Floats:
+        """Return what it adds to each row, or to all."""
+        return parameters if self.matrix is None else self.matrix @ parameters
+
+    def summed(self, values: Floats) -> Floats:
+        """Return matrix' values, for a vector or a matrix of values by row."""
+        return values.sum(axis=0, keepdims=True) if self.matrix is None else self.matrix.T @ values
+
+    def scaled(self, values: Floats) -> Floats:
+        """Return the matrix with each row times its value."""
+        return values[:, None] if self.matrix is None else self.matrix * values[:, None]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a solver maximises. Every array is in the order of `loss.rows`.
+
+    The parameters are the coefficients of `design`, which act on the first predictor and may be
+    penalised, and then the extras, which act through `parts` and start at `start`.
+    """
+
+    loss: Loss
+    design: Design
+    parts: tuple[Part, ...] = ()
+    start: Floats = field(default_factory=lambda: np.empty(0))
+    offset: Floats | None = None  # added to the first predictor
+
+    @property
+    def n_terms(self) -> int:
+        """The number of coefficients."""
+        return self.design.shape[1]
+
+    def with_design(self, design: Design) -> "Problem":
+        """Return the same problem on other terms."""
+        return replace(self, design=design)
+
+    def at(self, params: Floats) -> "Iterate":
+        """Evaluate the loss."""
+        first = self.design @ params[: self.n_terms]
+        predictors = {0: first if self.offset is None else first + self.offset}
+        for part, own in self._placed():
+            added = part.times(params[own])
+            known = predictors.get(part.predictor)
+            predictors[part.predictor] = added if known is None else known + added
+        return Iterate(self, params, self.loss.at([predictors[k] for k in sorted(predictors)]))
+
+    def at_start(self) -> "Iterate":
+        """Evaluate with every coefficient at 0."""
+        return self.at(np.append(np.zeros(self.n_terms), self.start))
+
+    def gradient(self, point: Point) -> Floats:
+        """Return the derivative by each parameter."""
+        gradient = np.append(point.slopes[0] @ self.design, np.zeros(len(self.start)))
+        for part, own in self._placed():
+            gradient[own] += part.summed(point.slopes[part.predictor])
+        return gradient
+
+    def information(self, point: Point) -> Floats:
+        """Return minus the second derivatives."""
+        if isinstance(point, CoupledPoint):
+            return point.information(self.design)
+        curvatures, placed, terms = point.curvatures, self._placed(), slice(self.n_terms)
+        information = np.zeros((self.n_terms + len(self.start),) * 2)
+        crossed = [(p, own) for p, own in placed if (0, p.predictor) in curvatures]
+        scaled = [part.scaled(curvatures[0, part.predictor]) for part, _ in crossed]
+        for block in blocks(self.design.shape[0]):
+            rows = self.design[block]
+            information[terms, terms] += weighted_gram(rows, curvatures[0, 0][block])
+            for (_, own), columns in zip(crossed, scaled, strict=True):
+                information[own, terms] += columns[block].T @ rows
+        information[terms, self.n_terms :] = information[self.n_terms :, terms].T
+        for index, (one, own) in enumerate(placed):
+            for other, others in placed[index:]:
+                pair = min(one.predictor, other.predictor), max(one.predictor, other.predictor)
+                if pair in curvatures:
+                    product = one.summed(other.scaled(curvatures[pair]))
+                    information[own, others] += product
+                    if other is not one:
+                        information[others, own] += product.T
+        return information
+
+    def row_scores(self, point: Point) -> Floats:
+        """Return each row's weighted share of the gradient."""
+        if isinstance(point, CoupledPoint):
+            return point.row_scores(self.design[:])
+        scores = np.zeros((self.design.shape[0], self.n_terms + len(self.start)))
+        for block in blocks(len(scores)):
+            scores[block, : self.n_terms] = point.slopes[0][block, None] * self.design[block]
+        for part, own in self._placed():
+            scores[:, own] += part.scaled(point.slopes[part.predictor])
+        return scores
+
+    def identifiable(self, start: "Iterate", ridge: Floats) -> Bools:
+        """Mark the parameters that are neither constant nor collinear with earlier ones."""
+        free = np.ones(len(ridge), bool)
+        # A coupled information also finds the terms that are constant within risk sets. Any other
+        # need not be positive at the start.
+        is_coupled = isinstance(start.point, CoupledPoint)
+        overlap = start.information if is_coupled else _centred_gram(self.design)
+        free[: self.n_terms] = independent(overlap + np.diag(ridge[: self.n_terms]))
+        for part, own in self._placed():
+            if part.holds_terms and part.matrix is not None:
+                free[own] = independent(_centred_gram(part.matrix) + np.diag(ridge[own]))
+        return free
+
+    def _placed(self) -> list[tuple[Part, slice]]:
+        """Pair each part with the positions of its parameters."""
+        firsts = (self.n_terms + part.first for part in self.parts)
+        return [(p, slice(at, at + p.width)) for p, at in zip(self.parts, firsts, strict=True)]
+
+
+def _centred_gram(design: Design) -> Floats:
+    """Centre again, as a sample of the rows can leave a term constant but not 0."""
+    n_rows, n_terms = design.shape
+    gram, total = np.zeros((n_terms, n_terms)), np.ones(n_rows) @ design
+    for block in blocks(n_rows):
+        rows = design[block]
+        gram += rows.T @ rows
+    return gram - np.outer(total, total / n_rows)
+
+
+@dataclass
+class Iterate:
+    """Parameters, with the loss there."""
+
+    problem: Problem
+    params: Floats
+    point: Point
+
+    @cached_property
+    def gradient(self) -> Floats:
+        """The derivative of the log-likelihood by each parameter."""
+        return self.problem.gradient(self.point)
+
+    @cached_property
+    def information(self) -> Floats:
+        """Minus the second derivatives."""
+        with np.errstate(all="ignore"):  # on the way to an infinite optimum
+            return self.problem.information(self.point)
+
+    def climb(self, step: Floats, penalty: Callable[[Floats], float]) -> "Iterate | None":
+        """Take the step, halved until the penalised likelihood is finite and no worse."""
+        height = self.point.value - penalty(self.params)
+        for _ in range(60):
+            trial = self.problem.at(self.params + step)
+            if height - 1e-12 * abs(height) <= trial.point.value - penalty(trial.params) < np.inf:
+                return trial
+            step = step / 2
+        return None
