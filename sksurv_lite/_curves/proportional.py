@@ -15,6 +15,9 @@ from sksurv_lite._curves.step import StepCurves
 _N_TERMS = 14
 # The smallest block of steps that is summed by the series is 2 ** _FIRST_LEVEL long.
 _FIRST_LEVEL = 3
+# The drop in log S where a whole risk set is lost and others enter later. S is then exactly 0, as
+# exp underflows, and yet differences of log S still give the curve of those who came afterwards.
+_TOTAL_LOSS = 750.0
 
 
 @stored
@@ -56,7 +59,9 @@ def _accumulate(
         steps[0, end], steps[1, end], steps[2, end] = -np.inf, 0.0, 0.0
         end += 1
         for k in range(bounds[group], bounds[group + 1]):
-            hazard, log_drop = hazard + jumps[k], log_drop + log_drops[k]
+            is_outlived = log_drops[k] == np.inf and jumps[k] == 1 and k + 1 < bounds[group + 1]
+            hazard += jumps[k]
+            log_drop += _TOTAL_LOSS if is_outlived else log_drops[k]
             steps[0, end], steps[1, end], steps[2, end] = times[k], hazard, log_drop
             end += jumps[k] > 0  # a time with no jump is overwritten, which beats a branch
     starts[-1] = end

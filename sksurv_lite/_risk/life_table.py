@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import cumsum_within, last_at_most
+from sksurv_lite._core.segments import cumsum_within, group_rows, last_at_most
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.ties import just_after, just_before
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.risk_sets import Slots, index_times
 
@@ -50,27 +50,72 @@ class LifeTable(NamedTuple):
         return np.where(past_end & np.isfinite(log_drop), np.nan, log_drop)
 
     def at_risk_at(self, times: Floats) -> Floats:
-        """Return the weight at risk at `times`, of shape (n_groups, n_times)."""
+        """Return the weight at risk at `times`, of shape (n_groups, n_times).
+
+        At the very start of follow-up, that is those who enter then.
+        """
         lines = self.lines_at(np.nextafter(just_before(times), -1)) + 1
+        firsts = self.bounds[:-1]
+        begin = self.times[firsts].min()
+        starters = (self.at_risk[firsts] == 0) & (self.times[firsts] <= just_after(begin))
+        at_begin = (just_before(times) <= begin) & (begin <= just_after(times))
+        lines[np.ix_(starters, at_begin)] += 1
         return np.where(lines < self.bounds[1:, None], self.at_risk.take(lines, mode="clip"), 0.0)
 
 
+class Tally(NamedTuple):
+    """The weight at risk and lost to the event in each slot, and their ratio: the hazard."""
+
+    at_risk: Floats
+    events: Floats
+    jumps: Floats  # exactly 1 where all who are at risk have the event, and 0 where nobody is
+
+
+def tally(slots: Slots, event: Bools, weight: Floats) -> Tally:
+    """Count the rows in each slot."""
+    events, at_risk = slots.ending(weight * event), slots.at_risk(weight)
+    if slots.first is not None:  # entries are subtracted, so count rows to know when none is spared
+        spared = slots.at_risk(np.ones(len(event))) - slots.ending(event)
+        at_risk = np.where(spared > 0, np.maximum(at_risk, events), events)
+    return Tally(at_risk, events, _ratio(events, at_risk))
+
+
+@kernel
+def survival_before(jumps: Floats, bounds: Ints, carry_on: bool) -> Floats:
+    """Return S(t-), the Kaplan-Meier curve of each group just before each slot.
+
+    With `carry_on` it passes over the loss of a whole risk set, which says nothing of those who
+    enter later.
+    """
+    survival = np.empty(len(jumps))
+    for group in range(len(bounds) - 1):
+        left = 1.0
+        for k in range(bounds[group], bounds[group + 1]):
+            survival[k] = left
+            if jumps[k] < 1 or not carry_on:
+                left *= 1 - jumps[k]
+    return survival
+
+
 class Counts:
-    """The weight at risk, lost to the event and censored in each slot."""
+    """The tally of an outcome by group, from which its life table is made."""
 
     def __init__(self, outcome: Outcome, groups: Ints | None, product_limit: bool) -> None:
         self.outcome, self.product_limit = outcome, product_limit
         self.slots = slots = index_times(outcome, groups, keep_entries=True)
-        ending = np.bincount(2 * slots.last + outcome.event, outcome.weight, 2 * len(slots.times))
-        self.censored, self.events = ending[::2].copy(), ending[1::2].copy()
-        if slots.first is None:
-            self.at_risk = cumsum_within(self.censored + self.events, slots.bounds, True)
-        else:  # entries are subtracted, so count rows to know exactly when nobody else is left
-            others = slots.at_risk(np.ones(len(slots.last))) - slots.ending(outcome.event)
-            self.at_risk = np.where(others > 0, slots.at_risk(outcome.weight), self.events)
-        self.jumps = _ratio(self.events, self.at_risk)
+        self.at_risk, self.events, self.jumps = tally(slots, outcome.event, outcome.weight)
         with np.errstate(divide="ignore"):
             self.log_drops = -np.log1p(-self.jumps) if product_limit else self.jumps
+
+    @property
+    def censored(self) -> Floats:
+        """The weight that leaves each slot with no event, and no next row to go on in."""
+        outcome, slots = self.outcome, self.slots
+        leaves = ~outcome.event
+        if outcome.subject is not None and slots.first is not None:
+            rows, starts = group_rows(outcome.subject, 0)
+            leaves &= ~_goes_on(rows, starts, slots.first, slots.last, len(slots.times))
+        return slots.ending(outcome.weight * leaves)
 
     def life_table(self, robust: bool) -> LifeTable:
         """Return the counts with their curve and its variances."""
@@ -91,6 +136,18 @@ class Counts:
 
 def _ratio(top: Floats | float, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.inf)
+
+
+@kernel
+def _goes_on(rows: Ints, starts: Ints, first: Ints, last: Ints, n_slots: int) -> Bools:
+    """Mark the rows that end where another row of their subject enters the same group."""
+    entering, goes_on = np.full(n_slots, -1), np.empty(len(rows), np.bool_)
+    for subject in range(len(starts) - 1):
+        for k in range(starts[subject], starts[subject + 1]):
+            entering[first[rows[k]] - 1] = subject
+        for k in range(starts[subject], starts[subject + 1]):
+            goes_on[rows[k]] = entering[last[rows[k]]] == subject
+    return goes_on
 
 
 @kernel

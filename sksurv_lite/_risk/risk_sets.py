@@ -1,4 +1,7 @@
-"""Who is at risk when: rows placed on a grid of the distinct times of each group."""
+"""Who is at risk when: rows placed on a grid of the distinct times of each group.
+
+A slot is one distinct time within one group. Slots are numbered group after group.
+"""
 
 from typing import NamedTuple
 
@@ -7,8 +10,18 @@ import numpy as np
 from sksurv_lite._core.ranking import rank_values
 from sksurv_lite._core.segments import count_before, cumsum_within
 from sksurv_lite._core.ties import rank_times
-from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
+
+
+class EventSlots(NamedTuple):
+    """Like `Slots`, for event times only. A row at risk at none of them has `first` > `last`."""
+
+    times: Floats
+    bounds: Ints
+    first: Ints
+    last: Ints
+    ends: Floats  # of each group's follow-up
 
 
 class Slots(NamedTuple):
@@ -41,6 +54,24 @@ class Slots(NamedTuple):
         """When the follow-up of each group ends."""
         return self.times[self.bounds[1:] - 1]
 
+    def holding(self, event: Bools) -> Bools:
+        """Mark the slots in which a marked row ends."""
+        holds = np.zeros(len(self.times), bool)
+        holds[self.last.compress(event)] = True
+        return holds
+
+    def of_events(self, event: Bools, groups: Ints | None = None) -> EventSlots:
+        """Keep the slots in which a marked row ends. `groups` are those that made the slots."""
+        kept = self.holding(event)
+        before = count_before(kept)
+        bounds = before[self.bounds]
+        if self.first is not None:
+            first = before[self.first]
+        else:
+            first = np.zeros(len(self.last), np.intp) if groups is None else bounds[groups]
+        last = (before[1:] - 1).take(self.last)
+        return EventSlots(self.times.compress(kept), bounds, first, last, self.ends)
+
 
 def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool = False) -> Slots:
     """Place the rows in slots. `groups` are codes from 0, each of which occurs.
@@ -71,26 +102,6 @@ def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool
     )
 
 
-class EventSlots(NamedTuple):
-    """Like `Slots`, for event times only. A row at risk at none of them has `first` > `last`."""
-
-    times: Floats
-    bounds: Ints
-    first: Ints
-    last: Ints
-    ends: Floats  # of each group's follow-up
-
-
 def index_events(outcome: Outcome, groups: Ints | None = None) -> EventSlots:
     """Place the rows among the distinct event times of each group."""
-    slots = index_times(outcome, groups)
-    has_events = np.zeros(len(slots.times), bool)
-    has_events[slots.last.compress(outcome.event)] = True
-    before = count_before(has_events)
-    bounds = before[slots.bounds]
-    if slots.first is not None:
-        first = before[slots.first]
-    else:
-        first = np.zeros(len(slots.last), np.intp) if groups is None else bounds[groups]
-    last = (before[1:] - 1).take(slots.last)
-    return EventSlots(slots.times.compress(has_events), bounds, first, last, slots.ends)
+    return index_times(outcome, groups).of_events(outcome.event, groups)
