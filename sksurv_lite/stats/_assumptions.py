@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -33,7 +34,8 @@ class AssumptionReport:
         A time at which to try splitting: the median of the event times.
     plot : callable
         Draws the scaled Schoenfeld residuals of the flagged columns, or of all if none is. It
-        takes the options of `sksurv_lite.plot.SchoenfeldDisplay.from_estimator`.
+        takes the options of `sksurv_lite.plot.SchoenfeldDisplay.from_estimator`. It holds the
+        model, X and y, and so does a pickle of the report.
     """
 
     table: pd.DataFrame
@@ -115,17 +117,16 @@ def check_assumptions(
     p = table["p"].to_numpy()[:-1]
     flagged = [j for j in np.lexsort((-table["chi2"].to_numpy()[:-1], p)) if p[j] < p_threshold]
     advice = {table.index[j]: _advise(fit, j) for j in flagged}
-
-    def plot(**options: Any) -> Any:
-        from sksurv_lite.plot import SchoenfeldDisplay  # matplotlib is optional
-
-        defaults: dict[str, Any] = {"columns": list(advice) or None, "transform": transform}
-        return SchoenfeldDisplay.from_estimator(
-            model, X, y, sample_weight=sample_weight, **defaults | options
-        )
-
+    options = {"columns": list(advice) or None, "transform": transform}
+    plot = partial(_plot, model, X, y, sample_weight=sample_weight, **options)
     split_time = float(np.median(fit.outcome.time[fit.outcome.event]))
     return AssumptionReport(table, advice, p_threshold, split_time, plot)
+
+
+def _plot(model: Any, X: Any, y: Any, **options: Any) -> Any:
+    from sksurv_lite.plot import SchoenfeldDisplay  # matplotlib is optional
+
+    return SchoenfeldDisplay.from_estimator(model, X, y, **options)
 
 
 def _advise(fit: TrainingFit, column: int) -> str:

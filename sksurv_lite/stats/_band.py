@@ -1,17 +1,22 @@
 """Confidence bands on the curves that a Cox model predicts."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.checks import check_option
+from sksurv_lite._core.checks import check_option, check_size
 from sksurv_lite._core.intervals import CONF_TYPES, survival_band
-from sksurv_lite._core.ties import count_until
-from sksurv_lite._core.typing import Floats
+from sksurv_lite._core.jit import summing_kernel
+from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.times import check_times
 from sksurv_lite._wrapper import as_survival
-from sksurv_lite.cox._baseline import bounded_exp
+from sksurv_lite.stats._hazard_error import HazardError
 from sksurv_lite.stats._score_tests import revisit
+
+_TABLES = ("survival", "se", "lower", "upper")
+_TILE_VALUES, _TILE_WIDTH = 2**15, 512
 
 
 def confidence_band(
@@ -51,32 +56,57 @@ def confidence_band(
     -------
     dict of ndarray of shape (n_samples, n_times)
         With the keys "survival", "se", "lower" and "upper". An unseen stratum has no band.
+        Together they may hold 500 million values.
     """
     check_option("conf_type", conf_type, CONF_TYPES)
     fit = revisit(model, X, y, sample_weight)
-    cox, point, likelihood = fit.model, fit.point, fit.likelihood
+    cox = fit.model
     if (covariance := cox._solver_covariance) is None:
         raise ValueError("A band needs a variance, which a lasso or very wide fit does not have.")
     X_new = as_survival(model).transform(X_new)
     times = cox.event_times_ if times is None else check_times(times)
-    hazard, curves = cox.predict_cumulative_hazard_function(X_new, times), cox._curves(X_new)
-    design = fit.terms.design(cox._schema.encode(cox._read_table(X_new)), np.arange(len(hazard)))
+    curves, error = cox._curves(X_new), HazardError(fit)
+    remedy = "Pass fewer `times`, or take the rows in batches."
+    check_size(curves.n_rows, len(_TABLES) * len(times), "The band's four tables", remedy)
 
-    rescale = bounded_exp(cox._reference - point.sums.shift)
-    noise = point.sums.squares[0] * rescale**2 / likelihood.mean_weight
-    slopes = point.hazard_slopes(fit.design) * rescale[:, None]
-    variance = np.full_like(hazard, np.nan)
-    for stratum in np.intersect1d(curves.groups, np.arange(len(likelihood.ends))):
-        rows, slots = curves.groups == stratum, slice(*likelihood.bounds[stratum : stratum + 2])
-        reached = count_until(likelihood.times[slots], times)
-        own, drift = (
-            np.insert(v[slots], 0, 0, axis=0).cumsum(axis=0)[reached] for v in (noise, slopes)
-        )
-        # The hazard's derivative by the coefficients is hazard * x - risk * drift.
-        risk, projected = curves.risk[rows, None], design[rows] @ covariance
-        variance[rows] = (
-            hazard[rows] ** 2 * (projected * design[rows]).sum(axis=1, keepdims=True)
-            - 2 * hazard[rows] * risk * (projected @ drift.T)
-            + risk**2 * (own + (drift @ covariance * drift).sum(axis=1))
-        )
-    return survival_band(hazard, variance, level, conf_type)
+    # The hazard's derivative by the coefficients is hazard * x - risk * drift.
+    design = fit.terms.design(cox._schema.encode(cox._read_table(X_new)), np.arange(curves.n_rows))
+    projected = design @ covariance
+    of_rows = np.einsum("ij,ij->i", projected, design)
+    of_lines = np.einsum("ij,ij->i", error.drift @ covariance, error.drift)
+    of_lines += error.noise / fit.likelihood.mean_weight
+
+    hazards = cox.predict_cumulative_hazard_function(X_new, times)
+    band = {name: np.empty_like(hazards) for name in _TABLES[1:]}
+    band = {"survival": hazards} | band  # each tile of hazard is read before it is overwritten
+    for rows, columns in _tiles(*hazards.shape):
+        strata, owner = np.unique(curves.groups[rows], return_inverse=True)
+        lines = error.lines_at(strata, times[columns])[owner]
+        hazard, risk = hazards[rows, columns], curves.risk[rows, None]
+        crossed = _dot_with_lines(projected[rows], error.drift, lines)
+        variance = hazard * (hazard * of_rows[rows, None] - 2 * risk * crossed)
+        variance += risk**2 * of_lines[lines]
+        for name, values in survival_band(hazard, variance, level, conf_type).items():
+            band[name][rows, columns] = values
+    return band
+
+
+def _tiles(n_rows: int, n_columns: int) -> Iterator[tuple[slice, slice]]:
+    """Cut a table into pieces that stay in cache."""
+    width = min(max(n_columns, 1), _TILE_WIDTH)
+    height = _TILE_VALUES // width
+    for top, left in product(range(0, n_rows, height), range(0, n_columns, width)):
+        yield slice(top, top + height), slice(left, left + width)
+
+
+@summing_kernel
+def _dot_with_lines(rows: Floats, table: Floats, lines: Ints) -> Floats:
+    """Return the product of each row with each of its own `lines` of the table."""
+    products = np.empty(lines.shape)
+    for i in range(lines.shape[0]):
+        for k in range(lines.shape[1]):
+            line, total = lines[i, k], 0.0
+            for j in range(rows.shape[1]):
+                total += rows[i, j] * table[line, j]
+            products[i, k] = total
+    return products

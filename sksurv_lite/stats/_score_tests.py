@@ -10,12 +10,14 @@ from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.linear_algebra import independent, positive_factor, solve
 from sksurv_lite._core.ties import count_until
 from sksurv_lite._core.typing import Floats
+from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.design import learn_terms
 from sksurv_lite._data.features import Table, learn_complete_features
 from sksurv_lite._data.outcome import Outcome, check_same_rows, require_events, without_zero_weights
 from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import MAX_DENSE_TERMS
+from sksurv_lite._risk.life_table import survival_before, tally
 from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox._model import CoxModel
@@ -51,6 +53,7 @@ def ph_test(
 
 def revisit(model: Any, X: Any, y: Any, sample_weight: Any) -> TrainingFit:
     """Reunite the Cox model inside `model` with its training data."""
+    check_same_index(X=X, y=y, sample_weight=sample_weight)
     view = as_survival(model)
     if not isinstance(view.estimator, CoxModel):
         raise TypeError(f"This needs a Cox model; got {type(view.estimator).__name__}.")
@@ -100,8 +103,7 @@ def transform_times(times: Floats, outcome: Outcome, transform: str) -> Floats:
         counts = slots.ending(ones)
         values = np.cumsum(counts) - (counts - 1) / 2
     else:
-        survival = np.cumprod(1 - slots.ending(outcome.event) / slots.at_risk(ones))
-        values = 1 - np.concatenate([[1], survival[:-1]])
+        values = 1 - survival_before(tally(slots, outcome.event, ones).jumps, slots.bounds, False)
     return values[count_until(slots.times, times) - 1]
 
 
@@ -125,6 +127,7 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
         The chi-squared score statistics, with Efron's rule for ties; 0 for a constant column.
     pvalues : ndarray of shape (n_features,)
     """
+    check_same_index(X=X, y=y, sample_weight=sample_weight)
     table, outcome = Table(X), check_target(y, sample_weight)
     check_same_rows(table.n_rows, outcome)
     outcome, used = without_zero_weights(outcome)

@@ -1,13 +1,23 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sksurv_lite import CoxPH, WeibullAFT, make_target
 from sksurv_lite.datasets import load_rossi, make_churn
-from sksurv_lite.stats import check_assumptions, cox_scores, ph_test, split_at_times
+from sksurv_lite.stats import (
+    check_assumptions,
+    confidence_band,
+    cox_scores,
+    ph_test,
+    split_at_times,
+)
 from tests.reference import FEATURES, SIMULATED, R, assert_close, simulated_target
 
 X, Y = make_churn(2000, random_state=0)
@@ -94,3 +104,29 @@ def test_split_at_time_zero():
     assert y["subject"].tolist() == [1, 1]
     with pytest.raises(ValueError, match="event at time 0"):
         split_at_times([[1], [2]], make_target(time=[0, 4], event=[1, 1]), 2)
+
+
+def test_the_report_pickles_and_still_draws():
+    report = check_assumptions(CoxPH().fit(X, Y), X, Y, p_threshold=0.01)
+    again = pickle.loads(pickle.dumps(report))
+    assert str(again) == str(report)
+    display = again.plot(ax=Figure().subplots())
+    assert [curve.label for curve in display.curves] == ["intro_offer"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ph_test,
+        check_assumptions,
+        lambda model, X, y, **weights: confidence_band(model, X, y, X[:1], **weights),
+        lambda model, X, y, **weights: cox_scores(X, y, **weights),
+    ],
+)
+def test_misaligned_pandas_arguments_are_refused(call):
+    X, y = load_rossi()
+    model = make_pipeline(StandardScaler(), CoxPH()).fit(X, y)  # which drops the index
+    with pytest.raises(ValueError, match="different orders"):
+        call(model, X, y, sample_weight=pd.Series(1.0, X.index[::-1]))
+    with pytest.raises(ValueError, match="different orders"):
+        call(model, X, pd.DataFrame(y, X.index[::-1]))
