@@ -1,0 +1,63 @@
+# Writes reference.json. Run it in this folder: Rscript reference.R
+library(survival)
+library(cmprsk)
+
+set.seed(14)
+n <- 120
+d <- data.frame(x = round(rnorm(n), 2), z = rbinom(n, 1, 0.5), g = rbinom(n, 1, 0.4))
+ends <- with(d, cbind(runif(n, 0, 25), rexp(n, exp(0.6 * x - 0.4 * z) / 14), rexp(n, exp(0.5 * z) / 18), rexp(n, 1 / 40)))
+d$exact <- round(apply(ends, 1, min), 5)
+d$time <- ceiling(d$exact)
+d$cause <- apply(ends, 1, which.min) - 1
+d$entry <- pmax(floor(d$time * runif(n, -0.6, 0.8)), 0)
+d$w <- round(runif(n, 0.5, 2), 2)
+d$count <- sample(3, n, TRUE)
+d$id <- seq_len(n)
+new <- data.frame(x = c(-1, 0.3, 2.5), z = c(0, 1, 0))
+times <- c(1, 4, 7.5, 12)
+
+multi_state <- function(formula, ties, weights = rep(1, n)) {
+  environment(formula) <- environment()
+  fit <- coxph(formula, d, weights = weights, id = id, ties = ties, control = coxph.control(eps = 1e-12, toler.chol = 1e-13))
+  curves <- survfit(fit, new, ctype = 1 + (ties == "efron"))
+  last <- cumsum(if (is.null(curves$strata)) length(curves$time) else curves$strata)
+  first <- c(1, head(last, -1) + 1)
+  states <- lapply(seq_along(last), function(s) {
+    curves$pstate[first[s] - 1 + findInterval(times, curves$time[first[s]:last[s]]), , ]
+  })
+  list(coef = unname(coef(fit)), states = states) # by stratum, time, row and state
+}
+
+fine_gray <- function(d, time, cause) {
+  fit <- crr(d[[time]], d$cause, d[c("x", "z")], failcode = cause, gtol = 1e-12, maxiter = 50)
+  curves <- predict(fit, as.matrix(new))
+  list(
+    coef = unname(fit$coef), covariance = fit$var, log_likelihood = fit$loglik,
+    incidence = t(curves[findInterval(times, curves[, 1]), -1])
+  )
+}
+
+# The same model as a weighted Cox fit to repeated rows. It equals crr's where no times tie.
+expanded <- function(formula, model) {
+  rows <- finegray(formula, d, etype = "1")
+  environment(model) <- environment()
+  fit <- coxph(model, rows, weights = fgwt, ties = "breslow", control = coxph.control(eps = 1e-12, toler.chol = 1e-13))
+  list(coef = unname(coef(fit)), zph = unname(cox.zph(fit, "identity")$table[, 1]))
+}
+
+jsonlite::write_json(list(
+  data = d, new = new, times = times,
+  breslow = multi_state(Surv(time, factor(cause)) ~ x + z, "breslow"),
+  efron = multi_state(Surv(time, factor(cause)) ~ x + z, "efron"),
+  weights = multi_state(Surv(time, factor(cause)) ~ x + z, "breslow", d$w),
+  entry = multi_state(Surv(entry, time, factor(cause)) ~ x + z, "breslow"),
+  strata = multi_state(Surv(time, factor(cause)) ~ x + z + strata(g), "breslow"),
+  crr = list(
+    exact = fine_gray(d, "exact", 1), ties = fine_gray(d, "time", 1), second = fine_gray(d, "time", 2),
+    counts = fine_gray(d[rep(d$id, d$count), ], "time", 1)
+  ),
+  expanded = expanded(Surv(exact, factor(cause)) ~ x + z, Surv(fgstart, fgstop, fgstatus) ~ x + z),
+  expanded_strata = expanded(
+    Surv(exact, factor(cause)) ~ x + z + g + strata(g), Surv(fgstart, fgstop, fgstatus) ~ x + z + strata(g)
+  )
+), "reference.json", digits = 10, dataframe = "columns", auto_unbox = TRUE)
