@@ -4,19 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import chdtrc, ndtr
 from sklearn.exceptions import ConvergenceWarning
 
 from sksurv_lite._core.checks import check_number, check_option, listing, warn
 from sksurv_lite._core.intervals import critical_value, label_variance
 from sksurv_lite._core.typing import Bools, Floats, Ints
-from sksurv_lite._data.columns import as_codes, float_frame, sum_by
-from sksurv_lite._data.design import Terms, learn_terms
+from sksurv_lite._data.columns import float_frame
+from sksurv_lite._data.design import NUMERIC, Terms, learn_terms
 from sksurv_lite._data.features import Table, learn_complete_features
+from sksurv_lite._data.formula import FormulaSchema, learn_formula
 from sksurv_lite._data.outcome import Outcome, require_events
+from sksurv_lite._report import ModelReport
 from sksurv_lite._solvers.elastic_net import Penalty, fit_path
 from sksurv_lite._solvers.newton import Solution, maximise
 from sksurv_lite._solvers.problem import Iterate, Problem
+from sksurv_lite._solvers.variance import read_clusters as read_clusters
+from sksurv_lite._solvers.variance import solver_covariance, warn_of_few_clusters
 from sksurv_lite.base import SurvivalEstimator
 
 # The most terms whose information matrix (200 MB) a fit without a lasso penalty will factorise.
@@ -47,9 +51,12 @@ class Regression(SurvivalEstimator):
     standardize: bool
     tol: float
     max_iter: int
+    _schema: Any  # a Schema or a FormulaSchema
     _solver_covariance: Floats | None
     # The position of the offset in the coded X, and its mean in training
     _offset: tuple[int, float] | None = None
+    _n_clusters: Any = None
+    _unit = 1.0  # of the linear predictor, as the solver saw it
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Return the table of coefficients.
@@ -93,6 +100,109 @@ class Regression(SurvivalEstimator):
         covariance, free = self._in_original_units(self._solver_covariance, self._free)
         return np.where(np.outer(free, free), covariance, np.nan)
 
+    @property
+    def term_means_(self) -> Floats:
+        """The weighted training mean of each term. `predict` is centred on this row."""
+        origins = np.array(self._schema.origins, float)[self._terms.column]
+        return self._terms.mean + np.where(self._terms.level == NUMERIC, origins, 0)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The size of each column's effect for one standard deviation, for feature selectors.
+
+        A column's levels add up, and a formula's columns share the terms that they are in.
+        """
+        self._check_fitted()
+        inverse, schema = self._terms.inverse_sd, self._schema
+        sizes = np.divide(
+            np.abs(self.coef_), inverse, out=np.zeros(len(inverse)), where=inverse > 0
+        )
+        by_column = np.bincount(self._terms.column, sizes, len(schema.names))
+        importances = np.zeros(self.n_features_in_)
+        if isinstance(schema, FormulaSchema):
+            sums = [by_column[columns].sum() for columns in schema.dependents]
+            importances[schema.formula.inputs.positions] = sums
+        else:
+            importances[schema.positions] = by_column
+        return importances
+
+    def report(self, level: float = 0.95) -> ModelReport:
+        """Describe the fit: its data, coefficients, reference levels and global tests.
+
+        `print(model)` and a notebook show the same.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        ModelReport
+        """
+        table = self.summary(level)
+        facts = [f"Log-likelihood {self.log_likelihood_:.2f}, AIC {self.aic_:.2f}"]
+        if hasattr(self, "n_samples_"):  # format 1 did not keep it
+            facts.insert(0, f"n = {self.n_samples_:,}, events = {self.n_events_:,}")
+        if (variance := table.attrs["variance"]) != "no":
+            facts.append(f"{100 * level:g}% intervals, from {variance} standard errors")
+        is_testable = variance != "no" and not getattr(self, "alpha", 1) and self.coef_.any()
+        tests = tests_table(*self._global_statistics()) if is_testable else None
+        return ModelReport(repr(self), facts, table, self._reference_levels(), tests)
+
+    def __str__(self) -> str:
+        return str(self.report()) if self.__sklearn_is_fitted__() else repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        report = self.report()
+        return {"text/plain": str(report), "text/html": report._repr_html_()}
+
+    def _global_statistics(self) -> tuple[dict[str, float], int]:
+        """Return the chi-squared of each test that all coefficients are 0, and their number."""
+        assert self._solver_covariance is not None
+        free = np.flatnonzero(self._free[: len(self.coef_)])
+        covariance, inverse_sd = (
+            self._coef_covariance()[np.ix_(free, free)],
+            self._terms.inverse_sd[free],
+        )
+        coef = self.coef_[free] / inverse_sd
+        solved = np.linalg.lstsq(covariance / np.outer(inverse_sd, inverse_sd), coef, rcond=None)[0]
+        return {"wald": float(coef @ solved)}, len(free)
+
+    def _coef_covariance(self) -> Floats:
+        """Return the covariance of `coef_`, which is 0 for a dropped term."""
+        if self._solver_covariance is None:
+            raise ValueError(
+                "This needs a variance, which a lasso fit, or a fit with more terms than rows, "
+                "does not have. Refit the selected columns without the penalty."
+            )
+        n_terms, scale = len(self.coef_), self._terms.inverse_sd * self._unit
+        return self._solver_covariance[:n_terms, :n_terms] * np.outer(scale, scale)
+
+    def _term_groups(self) -> dict[str, Ints]:
+        """Return the positions in `coef_` of each column of X, or of each term of a formula."""
+        if isinstance(self._schema, FormulaSchema):
+            return {name: np.array(own, np.intp) for name, own in self._schema.groups.items()}
+        columns, starts = np.unique(self._terms.column, return_index=True)
+        parts = np.split(np.arange(len(self.coef_)), starts[1:])
+        return {self._schema.names[j]: own for j, own in zip(columns, parts, strict=False)}
+
+    def _reference_levels(self) -> dict[str, Any]:
+        """Return the level that each categorical is compared with. A penalised fit has none."""
+        schema, terms = self._schema, self._terms
+        if isinstance(schema, FormulaSchema):
+            return dict(schema.references)
+        compared = np.setdiff1d(terms.column[terms.level > 0], terms.column[terms.level == 0])
+        return {schema.names[j]: schema.levels[j][0] for j in compared}
+
+    def _design_of(self, X: Any) -> Floats:
+        """Return the standardised terms of new rows."""
+        table = self._read_table(X)
+        matrix = self._schema.complete_rows(self._schema.encode(table))
+        return self._terms.design(matrix, np.arange(len(matrix)))
+
     def _estimates(self) -> tuple[list[str], Floats, str | None]:
         """Return the rows of the summary: names, values, and what exp(coef) is called."""
         raise NotImplementedError
@@ -118,7 +228,12 @@ class Regression(SurvivalEstimator):
         """Learn the columns and terms from the `used` rows, which `outcome` already holds."""
         require_events(outcome)
         offsets = table.find(self.offset, "offset")
-        self._schema, matrix = learn_complete_features(table, used, skip)
+        if self.formula is None:
+            self._schema, matrix = learn_complete_features(table, used, skip)
+        else:
+            self._schema, matrix = learn_formula(self.formula, table, used, skip, offsets)
+        self.n_samples_, self.n_events_ = len(matrix), int(outcome.event.sum())
+        self._digest = outcome.digest()
         self._offset = self._learn_offset(offsets, matrix, outcome.weight)
         self._terms = self._learn_terms(matrix, outcome.weight, penalised)
         self.coef_names_ = self._terms.names(self._schema)
@@ -177,13 +292,17 @@ class Regression(SurvivalEstimator):
         iterate, n_terms = solution.iterate, len(self.coef_names_)
         likelihood = iterate.problem.loss
         self.coef_ = iterate.params[:n_terms] * self._terms.inverse_sd * likelihood.unit
+        self._unit, self.degrees_of_freedom_ = likelihood.unit, float(solution.degrees)
+        self._n_clusters = None if clusters is None else np.count_nonzero(np.bincount(clusters))
         self.n_iter_, self.robust_ = solution.n_iter, clusters is not None
         self.log_likelihood_ = likelihood.in_given_units(iterate.point.value)
         self.aic_ = float(2 * solution.degrees - 2 * self.log_likelihood_)
         self.bic_ = float(np.log(n_observations) * solution.degrees - 2 * self.log_likelihood_)
         self._free, self._solver_covariance = solution.free, None
         if solution.inverse is not None:
-            self._solver_covariance = _covariance(solution, solution.inverse, clusters)
+            self._solver_covariance = solver_covariance(solution, solution.inverse, clusters)
+            if clusters is not None and self._n_clusters < len(clusters):
+                warn_of_few_clusters(self._n_clusters, int(solution.free.sum()))
         self._warn_about(solution)
 
     def _warn_about(self, solution: Solution) -> None:
@@ -222,6 +341,13 @@ class Regression(SurvivalEstimator):
         return eta
 
 
+def tests_table(statistics: dict[str, float], df: int) -> pd.DataFrame:
+    """Return chi-squared statistics with their p-values."""
+    chi2 = np.array(list(statistics.values()))
+    index = pd.Index(list(statistics), name="test")
+    return pd.DataFrame({"chi2": chi2, "df": df, "p": chdtrc(df, chi2)}, index=index)
+
+
 def unit_penalty(
     terms: Terms, n_rows: int, l1_ratio: float, standardize: bool, unit: float = 1.0
 ) -> Penalty:
@@ -237,34 +363,3 @@ def solution_without_variance(
     free = np.append(params[: problem.n_terms] != 0, np.ones(len(problem.start), bool))
     iterate = problem.at(params)
     return Solution(iterate, n_iter, converged, free, np.zeros(len(free), bool), free.sum())
-
-
-def read_clusters(
-    robust: bool | None, cluster: Any, outcome: Outcome, used: Bools | None
-) -> Ints | None:
-    """Return the independent unit that each row belongs to, or None for a model-based variance."""
-    check_option("robust", robust, (None, True, False))
-    n_rows = len(outcome.time)
-    if cluster is not None:
-        codes, _ = as_codes(cluster, "cluster", n_rows if used is None else len(used), used)
-        if np.ptp(codes) == 0:
-            raise ValueError("cluster has one value, and a robust variance needs many clusters.")
-        return codes if robust is None or robust else None
-    if outcome.needs_robust_variance if robust is None else robust:
-        return np.arange(n_rows) if outcome.subject is None else outcome.subject
-    return None
-
-
-def _covariance(solution: Solution, inverse: Floats, clusters: Ints | None) -> Floats:
-    """Return the covariance of the solver's parameters, 0 for those that were not estimated."""
-    iterate, free = solution.iterate, solution.free
-    if clusters is None:
-        estimated = inverse / iterate.problem.loss.mean_weight
-    else:
-        scores = iterate.problem.row_scores(iterate.point)
-        if np.bincount(clusters).max() > 1:
-            scores = sum_by(clusters[iterate.problem.loss.rows], scores)
-        estimated = inverse @ (scores.T @ scores)[free][:, free] @ inverse
-    covariance = np.zeros((len(free), len(free)))
-    covariance[np.ix_(free, free)] = estimated
-    return covariance

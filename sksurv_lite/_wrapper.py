@@ -68,6 +68,10 @@ class SurvivalView(Predictions):
         method = getattr(self.estimator, name)
         return lambda X, *args, **options: method(self.transform(X), *args, **options)
 
+    def _refuse_seen_subjects(self, X: Any, y: Any) -> None:
+        if self.estimator._subjects is not None:
+            self.estimator._refuse_seen_subjects(self.transform(X), y)
+
     def _curves(self, X: Any, **options: Any) -> Curves:
         return self.estimator._curves(self.transform(X), **options)
 

@@ -9,6 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import RegressorTags, Tags
 from sklearn.utils.validation import validate_data
 
+from sksurv_lite._core.checks import listing
+from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.state import atomic, from_saved, to_saved
 from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Floats
@@ -25,6 +27,7 @@ from sksurv_lite._data.outcome import (
     require_events,
     without_zero_weights,
 )
+from sksurv_lite._data.subjects import Subjects, count_seen, remember_subjects
 from sksurv_lite._data.target import check_target
 from sksurv_lite._risk.pairs import harrell
 
@@ -65,6 +68,9 @@ class SurvivalEstimator(Predictions, BaseEstimator):
 
     # The kinds of censoring that the model can use
     _kinds: ClassVar[tuple[str, ...]] = (RIGHT,)
+    _subjects: Subjects | None = None
+    # The labels of the columns where they are not text, which scikit-learn does not check
+    _labels: list[str] | None = None
 
     @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -127,6 +133,7 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         check_same_index(X=X, y=y, sample_weight=sample_weight)
         risk, outcome = self.predict(X), check_target(y, sample_weight)
         check_same_rows(len(risk), outcome)
+        self._refuse_seen_subjects(X, y)
         outcome, used = without_zero_weights(outcome)
         return harrell(outcome, risk if used is None else risk[used])
 
@@ -149,12 +156,18 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         design = self._terms.design(matrix, np.arange(len(matrix)))
         return HazardCurves(self._cumulative_hazard, design, self.event_times_, *self._follow_up)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Predictions read these, so a caller's `times /= 365` must not go through.
+        is_shared = name in ("event_times_", "causes_") and isinstance(value, np.ndarray)
+        super().__setattr__(name, read_only(value) if is_shared else value)
+
     def __getstate__(self) -> dict[str, Any]:
         return to_saved(super().__getstate__())
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         state, version = from_saved(saved, type(self).__name__)
-        self.__dict__.update(state)
+        for name, value in state.items():
+            setattr(self, name, value)
         if version == 1:
             self._upgrade_format_1()
 
@@ -188,7 +201,19 @@ class SurvivalEstimator(Predictions, BaseEstimator):
             self.n_features_in_ = table.n_columns
         elif reset or not self._has_training_columns(table):
             validate_data(self, table.data, reset=reset, skip_check_array=True)
+        self._match_labels(table, reset)
         return table
+
+    def _match_labels(self, table: Table, reset: bool) -> None:
+        are_text = table.labels is None or all(isinstance(label, str) for label in table.labels)
+        labels = None if are_text else table.names
+        if reset:
+            self._labels = labels
+        elif labels is not None and self._labels not in (None, labels):
+            raise ValueError(
+                "The feature names should match those that were passed during fit, in the same "
+                f"order: {listing(self._labels or [])}; got {listing(labels)}."
+            )
 
     def _has_training_columns(self, table: Table) -> bool:
         """Spare the usual case the cost of `validate_data`, which rivals a small prediction."""
@@ -204,4 +229,19 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         table = self._read_table(X, reset=reset)
         outcome = check_target(y, sample_weight, self._kinds)
         check_same_rows(table.n_rows, outcome)
+        if reset:
+            self._subjects = remember_subjects(table, y, outcome)
         return table, outcome
+
+    def _refuse_seen_subjects(self, X: Any, y: Any) -> None:
+        """Refuse to score rows that a plain split has parted from their subjects' other rows."""
+        if self._subjects is None or X is None:
+            return
+        table, outcome = Table(X), check_target(y, kinds=self._kinds)
+        check_same_rows(table.n_rows, outcome)
+        if n_seen := count_seen(self._subjects, table, y, outcome):
+            raise ValueError(
+                f"{n_seen} subject(s) have rows both here and in the training data, so the score "
+                "would flatter the model. Keep subjects whole, with cv=EventStratifiedKFold(5) or "
+                "train_test_split from sksurv_lite.model_selection."
+            )

@@ -1,22 +1,25 @@
 """The terms of a regression, and the centred and scaled matrix that its solver works on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.jit import kernel, read_only, summing_kernel
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
-from sksurv_lite._data.features import UNSEEN, Schema
+from sksurv_lite._data.features import UNSEEN
 
 NUMERIC = -1
 # Rows at a time: small enough to stay in cache between being written and being multiplied.
 BLOCK = 2048
 # A design with more values than this (200 MB) is not kept beside X.
 _LARGEST_COPY = 25_000_000
+# From this many terms for each column of X, products are quicker by level than by term.
+_MANY_LEVELS = 20
 
 
 @stored
@@ -28,7 +31,7 @@ class Terms(NamedTuple):
     mean: Floats
     inverse_sd: Floats  # 0 for a constant
 
-    def names(self, schema: Schema) -> Array:
+    def names(self, schema: Any) -> Array:
         """Return `column` or `column[level]` for each term."""
         levels: list[Any] = schema.levels
         names = np.array(schema.names, object)[self.column]
@@ -36,7 +39,7 @@ class Terms(NamedTuple):
             names[term] += f"[{levels[self.column[term]][self.level[term]]}]"
         return names
 
-    def take(self, chosen: Array) -> "Terms":
+    def take(self, chosen: Array | slice) -> "Terms":
         """Select terms by position or by mask."""
         return Terms._make(part[chosen] for part in self)
 
@@ -122,6 +125,40 @@ class LazyDesign:
             by_level = np.bincount(self.matrix[:, j].astype(np.intp), in_place)
             sums[own] = by_level[level[own]] - mean[own] * by_level.sum()
         return sums * inverse_sd
+
+    @property
+    def is_mostly_levels(self) -> bool:
+        """Whether the terms are mostly indicators of many levels, as of postcodes."""
+        return self.shape[1] > _MANY_LEVELS * self.matrix.shape[1]
+
+    def column_blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Yield the design a few whole columns at a time."""
+        width = max(_LARGEST_COPY // 10 // self.shape[0], 8)
+        for start in range(0, self.shape[1], width):
+            columns = slice(start, start + width)
+            yield columns, self.terms.take(columns).design(self.matrix, self.rows)
+
+    def sandwich(self, apply: Callable[[Floats], Floats]) -> Floats:
+        """Return design' A design for the symmetric A that `apply` multiplies columns by.
+
+        A row has one level of each column, so this costs rows x terms, not rows x terms².
+        """
+        column, level, mean, inverse_sd = self.terms
+        values, is_level = self.matrix[self.rows], level != NUMERIC
+        indicators = []
+        for j in np.unique(column[is_level]):
+            codes = values[:, j].astype(np.intp)
+            by_level = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+            indicators.append((column == j, by_level[level[column == j]]))
+        numbers = values[:, column[~is_level]] - mean[~is_level]
+        result = np.empty((self.shape[1], self.shape[1]))
+        for columns, block in self.column_blocks():
+            product = apply(block)
+            result[~is_level, columns] = numbers.T @ product
+            for own, by_level in indicators:
+                result[own, columns] = by_level @ product - np.outer(mean[own], product.sum(axis=0))
+        result *= inverse_sd[:, None]
+        return (result + result.T) / 2
 
 
 Design = Floats | LazyDesign

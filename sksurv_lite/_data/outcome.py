@@ -82,6 +82,14 @@ class Outcome:
         """Return the outcome in which every other cause is censoring."""
         return self.replace(event=self.has_cause(label), cause=None, causes=None)
 
+    def digest(self) -> int:
+        """Return a number that is the same for the same times and weights, in any order."""
+        mixed = self.event + np.pi * self.time + np.e * self.weight
+        for factor, times in ((2**0.5, self.entry), (3**0.5, self.upper)):
+            mixed = mixed if times is None else mixed + factor * np.minimum(times, 1e300)
+        bits = mixed.view(np.uint64)
+        return int((bits ^ (bits >> np.uint64(29))).sum())
+
     def as_target(self) -> Array:
         """Return the structured array that users see."""
         if self.upper is not None:

@@ -12,9 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Bools, Floats, Ints
-from sksurv_lite._data.columns import as_numbers
+from sksurv_lite._data.columns import as_numbers, check_same_index
 from sksurv_lite._data.design import Terms
-from sksurv_lite._data.outcome import require_events
 from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import Sample, solution_without_variance, unit_penalty
 from sksurv_lite._solvers.elastic_net import PathPoint, fit_path
@@ -101,8 +100,15 @@ class CoxNetCV(CoxModel):
         -------
         self
         """
+        check_same_index(X=X, groups=groups)
         sample, used = self._read_sample(X, y, sample_weight, penalised=True)
         folds = self._training_folds(sample, used, X, y, groups)
+        for number, rows in enumerate(folds):
+            if not sample.outcome.event[rows].any():
+                raise ValueError(
+                    f"Fold {number} of cv holds out every event, so its training rows have no "
+                    "events. Use EventStratifiedKFold, fewer folds, or more events."
+                )
         whole = self._fit_whole_path(sample)
         scores = Parallel(n_jobs=self.n_jobs, prefer="threads")(
             delayed(self._score_fold)(sample, whole.likelihood, rows) for rows in folds
@@ -153,7 +159,6 @@ class CoxNetCV(CoxModel):
 
     def _score_fold(self, sample: Sample, everyone: PartialLikelihood, rows: Ints) -> Floats:
         training = sample.take(rows)
-        require_events(training.outcome)
         terms = self._learn_terms(training.matrix, training.outcome.weight, True)
         path = _Path(self, training, terms)
         coefs = path.fit(self.alphas_)

@@ -4,13 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.state import atomic
+from sksurv_lite._core.typing import Bools, Ints
+from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._losses.cox import PartialLikelihood
-from sksurv_lite._regression import read_clusters
+from sksurv_lite._regression import tests_table
 from sksurv_lite._solvers.problem import Problem
+from sksurv_lite._solvers.variance import check_robust_size, cluster_scores, read_clusters
 from sksurv_lite.cox._model import CoxModel
 
 
@@ -53,6 +55,14 @@ class CoxPH(CoxModel):
         Of `coef_`.
     log_likelihood_, aic_, bic_ : float
         The log partial likelihood, without the penalty, and the criteria based on it.
+    term_means_ : ndarray of shape (n_terms,)
+        The row on which `predict` and `baseline_hazard` are centred.
+    n_samples_, n_events_ : int
+        The rows that had weight, and their events.
+    degrees_of_freedom_ : float
+        The number of coefficients estimated, or its effective value under a ridge penalty.
+    feature_importances_ : ndarray of shape (n_features,)
+        The size of each column's effect for one standard deviation.
     robust_ : bool
         Whether the variance is the sandwich.
     n_iter_ : int
@@ -67,6 +77,8 @@ class CoxPH(CoxModel):
     >>> print(CoxPH().fit(X, y).summary().loc["fin", "hazard_ratio"].round(3))
     0.684
     """
+
+    _robust_score: float | None = None
 
     def __init__(
         self,
@@ -112,9 +124,12 @@ class CoxPH(CoxModel):
         -------
         self
         """
+        check_same_index(X=X, y=y, cluster=cluster)
         check_number("alpha", self.alpha)
         sample, used = self._read_sample(X, y, sample_weight, self.alpha > 0)
         clusters = read_clusters(self.robust, cluster, sample.outcome, used)
+        if clusters is not None:
+            check_robust_size(len(sample.matrix), len(self.coef_names_))
         likelihood = PartialLikelihood(sample.outcome, sample.strata, self.ties)
         design = likelihood.design(self._terms, sample.matrix)
         problem = Problem(
@@ -122,10 +137,12 @@ class CoxPH(CoxModel):
         )
         solution = self._solve(problem, len(sample.matrix), self.alpha)
         self._keep_fit(solution, sample, clusters)
-        self._null_tests = None
+        self._null_tests = self._robust_score = None
         if self.alpha == 0:
             gain = solution.iterate.point.value - solution.first_value
             self._null_tests = likelihood.mean_weight * np.array([2 * gain, solution.first_gain])
+            if clusters is not None:
+                self._robust_score = _robust_score_test(problem, clusters, solution.free)
         return self
 
     def global_tests(self) -> pd.DataFrame:
@@ -136,15 +153,24 @@ class CoxPH(CoxModel):
         DataFrame
             `chi2`, `df` and `p` for the rows `likelihood_ratio`, `wald` and `score`. Only the Wald
             test uses a robust variance; the others take rows as independent and weights as counts.
+            `report()` adds the robust score test.
         """
         self._check_fitted()
         if self._null_tests is None or self._solver_covariance is None:
             raise ValueError("These tests hold only without a penalty. Refit with alpha=0.")
-        free = self._free
-        coef = self.coef_[free] / self._terms.inverse_sd[free]
-        wald = coef @ np.linalg.lstsq(self._solver_covariance[free][:, free], coef, rcond=None)[0]
-        chi2 = np.insert(self._null_tests, 1, wald)
-        return pd.DataFrame(
-            {"chi2": chi2, "df": len(coef), "p": chdtrc(len(coef), chi2)},
-            index=pd.Index(["likelihood_ratio", "wald", "score"], name="test"),
-        )
+        statistics, df = self._global_statistics()
+        statistics.pop("robust_score", None)
+        return tests_table(statistics, df)
+
+    def _global_statistics(self) -> tuple[dict[str, float], int]:
+        wald, df = super()._global_statistics()
+        assert self._null_tests is not None
+        ratio, score = self._null_tests
+        robust = {} if self._robust_score is None else {"robust_score": self._robust_score}
+        return {"likelihood_ratio": ratio, **wald, "score": score, **robust}, df
+
+
+def _robust_score_test(problem: Problem, clusters: Ints, free: Bools) -> float:
+    scores = cluster_scores(problem.at_start(), clusters)
+    total, variance = scores.sum(axis=0)[free], (scores.T @ scores)[free][:, free]
+    return float(total @ np.linalg.lstsq(variance, total, rcond=None)[0])

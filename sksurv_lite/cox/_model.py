@@ -43,6 +43,9 @@ class CoxModel(Regression):
     def baseline_hazard(self) -> pd.DataFrame:
         """Return the cumulative hazard of the average training row, in each stratum.
 
+        That row has the terms `term_means_` and the mean offset. Multiply by
+        `exp(-term_means_ @ coef_)` for the row whose terms are all 0.
+
         Returns
         -------
         DataFrame

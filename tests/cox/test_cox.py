@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sksurv_lite import CoxPH, make_target
+from sksurv_lite import CoxNetCV, CoxPH, make_target
 from sksurv_lite.metrics import concordance_index
 from tests.models import customers
 
@@ -81,3 +81,35 @@ def test_residuals_refuse_other_data():
     for other in [(X[:200], Y[:200]), (X[::-1], Y[::-1]), (X, Y[::-1]), (X.assign(plan="pro"), Y)]:
         with pytest.raises(ValueError, match="not the data that this model was fitted to"):
             model.residuals(*other)
+
+
+def test_two_clusters_are_too_few():
+    y = make_target(time=[2, 3, 5, 6, 8, 9, 11, 13, 15, 17], event=[1, 1, 0, 1, 1, 1, 0, 1, 1, 0])
+    x = np.array([1, 0, 1, 1, 0, 1, 0, 1, 0, 0])
+    with pytest.warns(UserWarning, match="2 clusters are too few"):
+        CoxPH().fit(x[:, None], y, cluster=x)
+
+
+def test_a_ridge_spends_the_trace_of_its_shrinkage():
+    X, y = customers()
+    cox = CoxPH(alpha=0.3, standardize=False).fit(X[["usage", "calls"]], y)
+    # The covariance is (I + P)^-1, so the trace of (I + P)^-1 I is p less that of (I + P)^-1 P.
+    degrees = 2 - np.trace(cox.covariance_) * 0.3 * len(y)
+    assert 1 < degrees < 1.8
+    assert cox.aic_ == pytest.approx(2 * degrees - 2 * cox.log_likelihood_, rel=1e-12)
+
+
+def test_the_baseline_is_that_of_the_mean_terms():
+    X, y = customers()
+    X = X[["usage", "calls"]]
+    cox = CoxPH().fit(X, y)
+    assert_allclose(cox.term_means_, X.mean())
+    at_zero = cox.baseline_hazard()["cumulative_hazard"] * np.exp(-cox.term_means_ @ cox.coef_)
+    assert_allclose(cox.predict_cumulative_hazard_function(X[:1] * 0)[0], at_zero)
+
+
+def test_a_fold_that_holds_every_event_is_named():
+    X, y = customers()
+    events, others = np.flatnonzero(y["event"]), np.flatnonzero(~y["event"])
+    with pytest.raises(ValueError, match="Fold 1 of cv holds out every event"):
+        CoxNetCV(cv=[(events, others), (others, events)]).fit(X, y)
