@@ -1,6 +1,7 @@
 """Two public studies and a churn simulator. Each returns `(X, y)`."""
 
 from sksurv_lite.datasets._churn import make_churn
+from sksurv_lite.datasets._loans import make_loans, true_loan_incidence
 from sksurv_lite.datasets._studies import load_gbsg2, load_rossi
 
-__all__ = ["load_gbsg2", "load_rossi", "make_churn"]
+__all__ = ["load_gbsg2", "load_rossi", "make_churn", "make_loans", "true_loan_incidence"]
