@@ -16,16 +16,33 @@ d$id <- seq_len(n)
 new <- data.frame(x = c(-1, 0.3, 2.5), z = c(0, 1, 0))
 times <- c(1, 4, 7.5, 12)
 
-multi_state <- function(formula, ties, weights = rep(1, n)) {
+multi_state <- function(formula, weights = rep(1, n)) {
   environment(formula) <- environment()
-  fit <- coxph(formula, d, weights = weights, id = id, ties = ties, control = coxph.control(eps = 1e-12, toler.chol = 1e-13))
-  curves <- survfit(fit, new, ctype = 1 + (ties == "efron"))
+  fit <- coxph(formula, d, weights = weights, id = id, ties = "breslow", control = coxph.control(eps = 1e-12, toler.chol = 1e-13))
+  curves <- survfit(fit, new)
   last <- cumsum(if (is.null(curves$strata)) length(curves$time) else curves$strata)
   first <- c(1, head(last, -1) + 1)
   states <- lapply(seq_along(last), function(s) {
     curves$pstate[first[s] - 1 + findInterval(times, curves$time[first[s]:last[s]]), , ]
   })
   list(coef = unname(coef(fit)), states = states) # by stratum, time, row and state
+}
+
+# With Efron's rule, multi-state survfit (survival 3.8) gives less hazard than with Breslow's, unlike
+# survfit of the same causes one by one. So those are joined here, by its own matrix exponential.
+efron <- function() {
+  fits <- lapply(1:3, function(k) coxph(Surv(time, cause == k) ~ x + z, d, control = coxph.control(eps = 1e-12, toler.chol = 1e-13)))
+  curves <- lapply(fits, survfit, new)
+  states <- array(0, c(length(times), nrow(new), 4))
+  for (row in seq_len(nrow(new))) {
+    jumps <- sapply(curves, function(curve) diff(c(0, curve$cumhaz[, row])))
+    p <- c(1, 0, 0, 0)
+    for (j in which(curves[[1]]$time <= max(times) & rowSums(jumps) > 0)) {
+      p <- p %*% survival:::survexpm(rbind(c(-sum(jumps[j, ]), jumps[j, ]), 0, 0, 0))
+      for (later in which(times >= curves[[1]]$time[j])) states[later, row, ] <- p
+    }
+  }
+  list(coef = unname(unlist(lapply(fits, coef))), states = list(states))
 }
 
 fine_gray <- function(d, time, cause) {
@@ -47,11 +64,11 @@ expanded <- function(formula, model) {
 
 jsonlite::write_json(list(
   data = d, new = new, times = times,
-  breslow = multi_state(Surv(time, factor(cause)) ~ x + z, "breslow"),
-  efron = multi_state(Surv(time, factor(cause)) ~ x + z, "efron"),
-  weights = multi_state(Surv(time, factor(cause)) ~ x + z, "breslow", d$w),
-  entry = multi_state(Surv(entry, time, factor(cause)) ~ x + z, "breslow"),
-  strata = multi_state(Surv(time, factor(cause)) ~ x + z + strata(g), "breslow"),
+  breslow = multi_state(Surv(time, factor(cause)) ~ x + z),
+  efron = efron(),
+  weights = multi_state(Surv(time, factor(cause)) ~ x + z, d$w),
+  entry = multi_state(Surv(entry, time, factor(cause)) ~ x + z),
+  strata = multi_state(Surv(time, factor(cause)) ~ x + z + strata(g)),
   crr = list(
     exact = fine_gray(d, "exact", 1), ties = fine_gray(d, "time", 1), second = fine_gray(d, "time", 2),
     counts = fine_gray(d[rep(d$id, d$count), ], "time", 1)

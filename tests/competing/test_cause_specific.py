@@ -26,6 +26,7 @@ from tests.models import each
 
 X, Y = DATA[["x", "z"]], target()
 FOREST = RandomSurvivalForest(n_estimators=10, random_state=0)
+BROAD_FOREST = RandomSurvivalForest(n_estimators=30, min_samples_leaf=100, random_state=0)
 STEP_MODELS = [CoxPH(), CoxPH(strata="z", alpha=0.01, l1_ratio=1), KaplanMeier(by="z"), FOREST]
 
 
@@ -99,8 +100,9 @@ def test_steps_against_a_slow_sum(model):
     assert_allclose(states(fitted, X, times[::11])[1:], expected[..., ::11], atol=1e-8)
 
 
-@pytest.mark.parametrize(("model", "error"), [(CoxPH(), 2e-8), (FOREST, 1e-3)])
+@pytest.mark.parametrize(("model", "error"), [(CoxPH(), 2e-8), (BROAD_FOREST, 1e-4)])
 def test_many_steps_against_a_slow_sum(model, error):
+    """Only proportional hazards are summed over every one of this many steps."""
     features, y = three_causes(5000)
     fitted, rows = CauseSpecific(model).fit(features, y), features[:40] * 1.5
     found = states(fitted, rows, fitted.event_times_[700::700])
