@@ -5,99 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from sklearn.utils import check_array
 
-from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
+from sksurv_lite._core.checks import listing, refuse_rows, warn
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
-from sksurv_lite._data.columns import as_column, as_numbers, is_frame, take_rows
+from sksurv_lite._data.columns import as_floats, check_spelling, with_timestamps
+from sksurv_lite._data.table import HUGE_INTEGER, Table
 
 # The code of a level that training did not have. A missing value is NaN.
 UNSEEN = -1
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
-# Integers beyond this are counted from their smallest, so that their last digits survive a mean.
-_HUGE_INTEGER = 2**36
 _TINY_DATA = 30
-
-
-class Table:
-    """Any accepted X, seen as named columns."""
-
-    def __init__(self, X: Any) -> None:
-        names = None
-        if is_frame(X):
-            names = list(X.columns)
-            if 0 in X.shape:
-                raise ValueError(f"X is empty: its shape is {X.shape}.")
-        elif sparse.issparse(X):
-            check_size(X.shape[0], X.shape[-1], "Sparse X, made dense,", "Use fewer columns.")
-            X = check_array(X.toarray(), ensure_all_finite=False)
-        elif not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
-            # A list of rows may mix text and numbers, which NumPy would all turn into text.
-            kind = object if isinstance(X, list | tuple) else None
-            X = check_array(X, dtype=kind, ensure_all_finite=False)
-        self.data = X
-        self.n_rows, self.n_columns = X.shape
-        self.labels: list[Any] | None = names
-
-    @property
-    def names(self) -> list[str]:
-        """The name of each column, as text."""
-        if self.labels is None:
-            return [f"x{j}" for j in range(self.n_columns)]
-        return [str(label) for label in self.labels]
-
-    def column(self, position: int) -> Any:
-        """Return one column as a NumPy or pandas array."""
-        if isinstance(self.data, pd.DataFrame):
-            label = self.data.columns[position]
-            unique = self.data.columns.is_unique
-            return as_column(self.data[label] if unique else self.data.iloc[:, position], "X")
-        return as_column(self.data[:, position], "X")
-
-    def take(self, rows: Ints) -> "Table":
-        """Select rows by position."""
-        if isinstance(self.data, np.ndarray):
-            return Table(take_rows(self.data, rows))
-        is_pandas = isinstance(self.data, pd.DataFrame)
-        return Table(self.data.take(rows) if is_pandas else self.data[rows])
-
-    def as_plain_numbers(self) -> Floats | None:
-        """Return the whole table at once, if no column needs care of its own."""
-        if self.labels is None:
-            dtypes = {self.data.dtype}
-        elif isinstance(self.data, pd.DataFrame):
-            dtypes = set(self.data.dtypes)
-        else:
-            return None
-        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return None
-        matrix = self.data.to_numpy(np.float64) if self.labels else np.asarray(self.data, float)
-        has_integers = any(dtype.kind in "iu" for dtype in dtypes)
-        if has_integers and max(np.nanmax(matrix), -np.nanmin(matrix)) >= _HUGE_INTEGER:
-            return None
-        return matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
-
-    def find(self, columns: Any, parameter: str) -> list[int]:
-        """Return the positions of the columns that a parameter gives by name or by position."""
-        if columns is None:
-            return []
-        positions = []
-        for column in columns if pd.api.types.is_list_like(columns) else [columns]:
-            if self.labels is not None and column in self.labels:
-                positions.append(self.labels.index(column))
-            elif isinstance(column, int | np.integer) and 0 <= column < self.n_columns:
-                positions.append(int(column))
-            else:
-                raise ValueError(
-                    f"{parameter} names {column!r}, which is not a column of X. Give positions, "
-                    f"or names among {listing(self.labels or [], 12) or 'those of a DataFrame'}."
-                )
-        return list(dict.fromkeys(positions))
 
 
 @stored
@@ -117,8 +38,9 @@ class Schema(NamedTuple):
     def encode(self, table: Table) -> Floats:
         """Return the matrix of numbers and level codes. It may be the caller's own memory."""
         is_plain = not any(self.origins) and not self.n_levels.any()
-        if is_plain and (matrix := self._select(table.as_plain_numbers())) is not None:
+        if is_plain and (matrix := table.as_plain_numbers(self.positions)) is not None:
             return matrix
+        table.check_room(len(self.names))
         matrix = np.empty((table.n_rows, len(self.names)), order="F")
         for j, (name, position, levels, origin) in enumerate(zip(*self, strict=True)):
             column = table.column(position)
@@ -128,30 +50,28 @@ class Schema(NamedTuple):
                 matrix[:, j] = _read_levels(column, name, levels)
         return matrix
 
-    def check_finite(self, matrix: Floats, *, allow_missing: bool = False) -> None:
-        """Refuse infinite values, and missing ones unless they are allowed."""
+    def check_finite(
+        self, matrix: Floats, *, allow_missing: bool = False, used: Bools | None = None
+    ) -> None:
+        """Refuse infinite values in the `used` rows, and missing ones unless they are allowed."""
         with np.errstate(all="ignore"):
             suspects = np.flatnonzero(~np.isfinite(np.ones(len(matrix)) @ matrix))
         for j in suspects:
+            # Blanking the other rows, not cutting them, lets an error name the caller's rows.
+            column = matrix[:, j] if used is None else np.where(used, matrix[:, j], 0)
             where = f"Column {self.names[j]!r} of X is"
-            refuse_rows(np.isinf(matrix[:, j]), f"{where} infinite", "Replace or clip the values.")
+            refuse_rows(np.isinf(column), f"{where} infinite", "Replace or clip the values.")
             if not allow_missing:
                 refuse_rows(
-                    np.isnan(matrix[:, j]),
+                    np.isnan(column),
                     f"{where} missing (NaN)",
                     "Fill the values, for example with SimpleImputer, or use RandomSurvivalForest.",
                 )
 
     def complete_rows(self, matrix: Floats, used: Bools | None = None) -> Floats:
         """Return the `used` rows, having checked that all their values are finite."""
-        # Blanking the other rows, rather than cutting them, lets an error name the caller's rows.
-        self.check_finite(matrix if used is None else np.where(used[:, None], matrix, 0))
+        self.check_finite(matrix, used=used)
         return matrix if used is None else matrix[used]
-
-    def _select(self, matrix: Floats | None) -> Floats | None:
-        if matrix is None or matrix.shape[1] == len(self.positions):
-            return matrix
-        return matrix.take(self.positions, axis=1)
 
 
 def learn_features(
@@ -162,8 +82,9 @@ def learn_features(
     all_names = table.names
     names = [all_names[j] for j in positions]
     schema = Schema(names, positions, [None] * len(names), [0] * len(names))
-    if (matrix := schema._select(table.as_plain_numbers())) is not None:
+    if (matrix := table.as_plain_numbers(positions)) is not None:
         return schema, matrix
+    table.check_room(len(names))
     matrix = np.empty((table.n_rows, len(names)), order="F")
     for j, (name, position) in enumerate(zip(names, positions, strict=True)):
         column = table.column(position)
@@ -172,7 +93,8 @@ def learn_features(
             matrix[:, j] = _read_numbers(column, name, schema.origins[j])
         else:
             schema.levels[j], matrix[:, j] = levels, _ = learn_levels(column, used)
-            _check_text(column, name, levels, matrix[:, j] if used is None else matrix[used, j])
+            declared = isinstance(column.dtype, pd.CategoricalDtype) and not table.is_text(position)
+            _check_text(name, levels, matrix[:, j] if used is None else matrix[used, j], declared)
             check_spelling(name, levels)
     return schema, matrix
 
@@ -181,6 +103,8 @@ def learn_complete_features(
     table: Table, used: Bools | None, skip: Collection[int] = ()
 ) -> tuple[Schema, Floats]:
     """Learn the schema and encode the `used` rows, which must have no missing value."""
+    if used is not None:
+        table.check_room(table.n_columns - len(skip))
     schema, matrix = learn_features(table, used, skip)
     return schema, schema.complete_rows(matrix, used)
 
@@ -188,7 +112,7 @@ def learn_complete_features(
 def learn_levels(column: Any, used: Bools | None = None) -> tuple[Array, Floats]:
     """Return the levels among the `used` rows, in their declared or sorted order, and the codes."""
     codes, distinct = factorize(column)
-    levels = np.asarray(distinct, dtype=object)
+    levels = np.asarray(with_timestamps(distinct), dtype=object)
     recode = np.arange(len(levels), dtype=np.float64)
     if used is not None:
         seen = np.isin(recode, codes[used])
@@ -216,7 +140,7 @@ def _origin(column: Any) -> int:
     if column.dtype.kind not in "iu" or not len(present := np.asarray(column[pd.notna(column)])):
         return 0
     low, high = int(present.min()), int(present.max())
-    return low if min(abs(low), abs(high)) >= _HUGE_INTEGER and low * high > 0 else 0
+    return low if min(abs(low), abs(high)) >= HUGE_INTEGER and low * high > 0 else 0
 
 
 def _read_numbers(column: Any, name: str, origin: int) -> Floats:
@@ -224,11 +148,13 @@ def _read_numbers(column: Any, name: str, origin: int) -> Floats:
         return column
     if origin and column.dtype.kind in "iu":  # Python's integers subtract exactly
         column, origin = np.asarray(column.astype(object)) - origin, 0
-    return as_numbers(column, f"Column {name!r} of X, numeric in training,") - origin
+    return as_floats(column, f"Column {name!r} of X, numeric in training,") - origin
 
 
 def _read_levels(column: Any, name: str, levels: Array) -> Floats:
     codes, distinct = pd.factorize(column)
+    if len(levels) and not isinstance(levels[0], int):  # format 1 kept nanoseconds as integers
+        distinct = with_timestamps(distinct)
     code_of = {level: code for code, level in enumerate(levels)}
     recode = [code_of.get(level, UNSEEN) for level in distinct.tolist()]
     if UNSEEN in recode:
@@ -240,10 +166,9 @@ def _read_levels(column: Any, name: str, levels: Array) -> Floats:
     return np.array([*recode, np.nan])[codes]
 
 
-def _check_text(column: Any, name: str, levels: Array, codes: Floats) -> None:
+def _check_text(name: str, levels: Array, codes: Floats, declared: bool) -> None:
     """Refuse a column that only looks categorical."""
     counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(levels))
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
     if not declared:
         is_number = np.array([_looks_like_number(level) for level in levels], bool)
         if 2 * counts[is_number].sum() > counts.sum():
@@ -258,18 +183,6 @@ def _check_text(column: Any, name: str, levels: Array, codes: Floats) -> None:
             f"Column {name!r} of X has {len(levels)} distinct values in {counts.sum()} rows, like "
             "an identifier. Drop it, or convert it to numbers or to a few categories."
         )
-
-
-def check_spelling(name: str, levels: Array) -> None:
-    """Warn of levels that were probably meant to be one."""
-    spellings: dict[str, Any] = {}
-    for level in (level for level in levels if isinstance(level, str)):
-        if (first := spellings.setdefault(" ".join(level.casefold().split()), level)) != level:
-            warn(
-                f"Column {name!r} has the levels {first!r} and {level!r}, which differ only in "
-                "case or spacing. They count as two levels unless you make the spelling uniform."
-            )
-            break
 
 
 def _looks_like_number(level: Any) -> bool:

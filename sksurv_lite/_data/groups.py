@@ -9,7 +9,9 @@ from sksurv_lite._core.checks import warn
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Bools, Ints
-from sksurv_lite._data.features import UNSEEN, Schema, Table, check_spelling, learn_levels
+from sksurv_lite._data.columns import check_spelling
+from sksurv_lite._data.features import UNSEEN, Schema, learn_levels
+from sksurv_lite._data.table import Table
 
 
 @stored

@@ -8,9 +8,20 @@ import pandas as pd
 from sksurv_lite._core.checks import listing, refuse_rows
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.ties import just_after, just_before
-from sksurv_lite._core.typing import Array, Bools, Floats, Ints
-from sksurv_lite._data.columns import as_column, as_numbers, check_aligned, is_frame
+from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._data.calendar import unit_length
+from sksurv_lite._data.columns import (
+    as_column,
+    as_numbers,
+    check_aligned,
+    check_same_index,
+    check_spelling,
+    is_frame,
+    refuse_lazy,
+)
 from sksurv_lite._data.outcome import INTERVAL, NO_CAUSE, RIGHT, Outcome, pack
+from sksurv_lite._data.status import is_among, read_causes, read_events
+from sksurv_lite._data.table import column_labels
 
 _FIELDS = ("event", "time", "entry", "subject", "cause")
 _INTERVAL_FIELDS = ("lower", "upper", "entry", "subject")
@@ -42,9 +53,10 @@ def make_target(
         The value, or values, of `event` that mean the event happened, such as "Yes".
     censored_value : scalar or list, optional
         The value, or values, of `event` that mean no event. Each other value is then a cause, and
-        the causes compete.
+        the causes compete. Pass `numpy.nan` if it is a missing value that means no event.
     unit : str, optional
-        The unit in which to count timedeltas, such as "D", "W" or "h".
+        The unit in which to count timedeltas, such as "h", "D" or "W". "M" and "Y" are the
+        mean month and year, of 30.44 and 365.24 days.
 
     Returns
     -------
@@ -56,20 +68,24 @@ def make_target(
     --------
     >>> make_target(time=[3, 12], event=["Yes", "No"], event_value="Yes").tolist()
     [(True, 3.0), (False, 12.0)]
+    >>> make_target(time=[3, 12], event=["default", "open"], censored_value="open").tolist()
+    [(True, 3.0, 'default'), (False, 12.0, 'open')]
     """
     given = {"event": event, "time": time, "entry": entry, "subject": subject}
+    if censored_value is not None and event_value is not None:
+        raise ValueError("Give event_value for one kind of event or censored_value, not both.")
+    columns = _read_columns(given)
     if censored_value is not None:
-        if event_value is not None:
-            raise ValueError("Give event_value for one kind of event or censored_value, not both.")
-        given |= {
-            "event": ~_is_among(as_column(event, "event"), censored_value, "censored_value"),
-            "cause": event,
-        }
-    return pack(_read_fields({k: v for k, v in given.items() if v is not None}, event_value, unit))
+        columns["cause"] = columns["event"]
+        columns["event"] = ~is_among(columns["cause"], censored_value, "censored_value")
+    fields = _read_fields(columns, event_value, unit)
+    if censored_value is not None:
+        check_spelling("event", pd.unique(columns["cause"]).tolist())
+    return pack(fields)
 
 
 def make_interval_target(
-    *, lower: Any, upper: Any, entry: Any = None, subject: Any = None
+    *, lower: Any, upper: Any, entry: Any = None, subject: Any = None, unit: str | None = None
 ) -> Array:
     """Build the target for events that are known only to lie in (lower, upper].
 
@@ -82,6 +98,8 @@ def make_interval_target(
         equal to `lower` is an exact time.
     entry, subject : array-like of shape (n_samples,), optional
         As in `make_target`.
+    unit : str, optional
+        The unit in which to count timedeltas.
 
     Returns
     -------
@@ -94,16 +112,17 @@ def make_interval_target(
     [(0.0, 3.0), (2.0, 2.0), (5.0, inf)]
     """
     given = {"lower": lower, "upper": upper, "entry": entry, "subject": subject}
-    return pack(_read_interval_fields({k: v for k, v in given.items() if v is not None}))
+    return pack(_read_interval_fields(_read_columns(given), unit))
 
 
 def check_target(y: Any, sample_weight: Any = None, kinds: tuple[str, ...] = (RIGHT,)) -> Outcome:
     """Read any accepted form of `y`, which must be one of the `kinds`, and its weights."""
-    given = _find_fields(y)
-    if "upper" not in given:
-        fields = _read_fields(given)
+    check_same_index(y=y, sample_weight=sample_weight)
+    columns = _read_columns(_find_fields(y))
+    if "upper" not in columns:
+        fields = _read_fields(columns)
     elif INTERVAL in kinds:
-        fields = _read_interval_fields(given)
+        fields = _read_interval_fields(columns)
         fields |= {"time": fields.pop("lower"), "event": np.isfinite(fields["upper"])}
     else:
         raise ValueError(
@@ -138,9 +157,11 @@ def _find_fields(y: Any) -> dict[str, Any]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if is_frame(y):
-        names = tuple(y.columns)
+        names = tuple(column_labels(y))
     else:
-        y = np.asarray(y)
+        if not isinstance(y, np.ndarray):
+            refuse_lazy(y, "y")
+            y = np.asarray(y)
         names = y.dtype.names or ()
     for allowed in (_FIELDS, _INTERVAL_FIELDS):
         if allowed[0] in names and allowed[1] in names:
@@ -157,11 +178,10 @@ def _find_fields(y: Any) -> dict[str, Any]:
 
 
 def _read_fields(
-    given: dict[str, Any], event_value: Any = None, unit: str | None = None
+    columns: dict[str, Any], event_value: Any = None, unit: str | None = None
 ) -> dict[str, Array]:
-    columns = _read_columns(given)
     fields = {
-        "event": _read_events(columns["event"], event_value),
+        "event": read_events(columns["event"], event_value),
         "time": _read_times(columns["time"], "time", unit),
     }
     if "entry" in columns:
@@ -174,13 +194,12 @@ def _read_fields(
     if "subject" in columns:
         fields["subject"] = _read_subjects(columns["subject"])
     if "cause" in columns:
-        fields["cause"] = _read_causes(columns["cause"], fields["event"])
+        fields["cause"] = read_causes(columns["cause"], fields["event"])
     return fields
 
 
-def _read_interval_fields(given: dict[str, Any]) -> dict[str, Array]:
-    columns = _read_columns(given)
-    lower, upper = as_numbers(columns["lower"], "lower"), as_numbers(columns["upper"], "upper")
+def _read_interval_fields(columns: dict[str, Any], unit: str | None = None) -> dict[str, Array]:
+    lower, upper = (_read_durations(columns[name], name, unit) for name in ("lower", "upper"))
     refuse_rows(
         np.isnan(lower) & ~np.isfinite(upper),
         "lower and upper are both missing",
@@ -191,7 +210,7 @@ def _read_interval_fields(given: dict[str, Any]) -> dict[str, Array]:
     refuse_rows(upper < just_before(lower), "upper is below lower", "Correct or remove these rows.")
     fields = {"lower": lower, "upper": np.where(upper <= just_after(lower), lower, upper)}
     if "entry" in columns:
-        fields["entry"] = entry = _read_times(columns["entry"], "entry", None)
+        fields["entry"] = entry = _read_times(columns["entry"], "entry", unit)
         refuse_rows(
             (entry >= just_before(upper)) | ((entry > just_after(lower)) & (lower > 0)),
             "entry is after lower, or not before upper,",
@@ -204,6 +223,7 @@ def _read_interval_fields(given: dict[str, Any]) -> dict[str, Array]:
 
 
 def _read_columns(given: dict[str, Any]) -> dict[str, Any]:
+    given = {k: v for k, v in given.items() if v is not None or k not in ("entry", "subject")}
     columns = {name: as_column(values, name) for name, values in given.items()}
     check_aligned(given)
     if not any(map(len, columns.values())):
@@ -217,32 +237,22 @@ def _read_subjects(column: Any) -> Ints:
     return codes.astype(np.int64)
 
 
-def _read_causes(column: Any, event: Bools) -> Array:
-    """Return the labels as integers or as text. A censored row needs none."""
-    if isinstance(column, np.ndarray) and column.dtype.kind in "iU":
-        return column
-    codes, distinct = pd.factorize(column)
-    refuse_rows(event & (codes < 0), "cause is missing", "Give every event a cause.")
-    labels = np.array(distinct.tolist())
-    if labels.dtype.kind in "buf" and (labels == labels.astype(np.int64)).all():
-        labels = labels.astype(np.int64)
-    elif labels.dtype.kind != "U":
-        raise ValueError(f"Causes must be text or integers; got {listing(labels)}.")
-    return np.append(labels, np.zeros(1, labels.dtype))[codes]
-
-
 def _read_times(column: Any, name: str, unit: str | None) -> Floats:
+    times = _read_durations(column, name, unit)
+    _check_non_negative(times, name)
+    return times
+
+
+def _read_durations(column: Any, name: str, unit: str | None) -> Floats:
     if column.dtype.kind == "O":
         column = pd.Series(column).infer_objects()
     if column.dtype.kind == "M":
         raise ValueError(f"{name} holds dates, not durations. Use target_from_dates.")
     if column.dtype.kind == "m":
         if unit is None:
-            raise ValueError(f"{name} holds timedeltas: pass make_target a unit, such as unit='D'.")
-        column = pd.Series(column) / pd.Timedelta(1, unit)
-    times = as_numbers(column, name)
-    _check_non_negative(times, name)
-    return times
+            raise ValueError(f"{name} holds timedeltas: pass a unit, such as unit='D'.")
+        column = pd.Series(column) / unit_length(unit)
+    return as_numbers(column, name)
 
 
 def _check_non_negative(values: Floats, name: str) -> None:
@@ -251,52 +261,3 @@ def _check_non_negative(values: Floats, name: str) -> None:
         refuse_rows(np.isnan(values), f"{name} is missing (NaN)", remedy)
         refuse_rows(np.isinf(values), f"{name} is infinite", remedy)
         refuse_rows(values < 0, f"{name} is negative", remedy)
-
-
-def _read_events(column: Any, event_value: Any) -> Bools:
-    if event_value is not None:
-        return _is_among(column, event_value, "event_value")
-    if column.dtype == bool:
-        return np.array(column)
-    codes, found = _code_statuses(column)
-    if len(found) > 2:
-        raise ValueError(
-            f"event must be boolean or 0/1, but holds {listing(found)}. If these are competing "
-            "causes, say which value means no event, with make_target(..., censored_value=...). "
-            "event_value=... would censor the other causes, and so estimate the risk in a world "
-            "without them, which is higher than the share that has the event."
-        )
-    if not set(found) <= {0, 1}:
-        raise ValueError(
-            f"event must be boolean or 0/1, but holds {listing(found)}. Say which value means "
-            "that the event happened, with make_target(..., event_value=...)."
-        )
-    return np.array([value == 1 for value in found])[codes]
-
-
-def _code_statuses(column: Any) -> tuple[Ints, list[Any]]:
-    codes, distinct = pd.factorize(column)
-    refuse_rows(codes < 0, "event is missing", "Mark each row as an event or as censored.")
-    return codes, distinct.tolist()
-
-
-def _is_among(column: Any, values: Any, parameter: str) -> Bools:
-    """Mark the rows whose status is one of the `values` that the caller gave as `parameter`."""
-    codes, found = _code_statuses(column)
-    wanted = list(values) if pd.api.types.is_list_like(values) else [values]
-    is_wanted = np.array([value in wanted for value in found], bool)
-    spellings = {str(value).strip().casefold() for value in wanted}
-    if near := [v for v in found if v not in wanted and str(v).strip().casefold() in spellings]:
-        raise ValueError(
-            f"event holds {listing(near)}, which is spelt almost like {parameter}={values!r}. "
-            f"Make the spelling uniform, or list every spelling in {parameter}."
-        )
-    # Data with no censoring at all is ordinary, and 0 is too usual a code to be a slip.
-    is_usual = (
-        parameter == "censored_value"
-        and wanted == [0]
-        and not any(isinstance(v, str) for v in found)
-    )
-    if len(found) > 1 and not is_wanted.any() and not is_usual:
-        raise ValueError(f"{parameter}={values!r} is not among the values {listing(found)}.")
-    return is_wanted[codes]
