@@ -6,16 +6,18 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 
 from sksurv_lite._core.checks import check_number, check_size
+from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.features import Schema, learn_features
 from sksurv_lite._data.outcome import Outcome, require_events
 from sksurv_lite.base import SurvivalEstimator
-from sksurv_lite.forest._compile import entry_kernel
-from sksurv_lite.forest._curves import ForestCurves
-from sksurv_lite.forest._routing import Router
-from sksurv_lite.forest._storage import Trees
-from sksurv_lite.forest._text import describe_tree
-from sksurv_lite.forest._training import Timeline
+from sksurv_lite.forest._growing.training import Timeline
+from sksurv_lite.forest._inspecting.text import describe_tree
+from sksurv_lite.forest._periods import Periods
+from sksurv_lite.forest._predicting.mean import MeanCurves
+from sksurv_lite.forest._predicting.pooled import PooledCurves
+from sksurv_lite.forest._predicting.routing import Router
+from sksurv_lite.forest._storage import Trees, upgrade_trees
 
 
 class TreeModel(SurvivalEstimator):
@@ -25,14 +27,26 @@ class TreeModel(SurvivalEstimator):
     _schema: Schema
     _timeline: Timeline
     _trees: Trees
+    _periods: Periods | None  # if the leaves are pooled
 
-    def predict(self, X: Any, **options: Any) -> Floats:
-        """Predict risk: the cumulative hazard summed over the distinct event times.
+    @property
+    def event_times_(self) -> Floats:  # type: ignore[override]
+        """The distinct times of the training events, read-only."""
+        return read_only(self._timeline.event_times)
+
+    def predict(self, X: Any, *, cause: Any = None, **options: Any) -> Floats:
+        """Predict risk: the mean over the trees of the risk of the row's leaf.
+
+        A pooled leaf's risk is its observed over its expected events, times the whole sample's
+        cumulative hazard summed over the distinct event times. With `aggregation="mean"` it is
+        that sum of the leaf's own cumulative hazard.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
+        cause : label, optional
+            One of `causes_`. A leaf's risk is then its incidence, averaged over the event times.
         **options
             `oob=True` makes a forest use only the trees that left each training row out.
 
@@ -41,18 +55,15 @@ class TreeModel(SurvivalEstimator):
         ndarray of shape (n_samples,)
             Higher means an earlier event.
         """
-        return self._route(X, **options).average(self._trees.leaf_risks)[0]
+        return self._route(X, **options).average(self._leaf_values(cause))[0]
 
     def predict_mortality(self, X: Any, **options: Any) -> Floats:
         """Predict mortality: the cumulative hazard summed over all the training times.
 
         That is the number of events to expect in the training data, were every row like this one.
-        The parameters and the shape are those of `predict`.
+        `X`, `oob` and the shape are those of `predict`.
         """
-        router = self._route(X, **options)
-        mortality = np.empty(len(self._trees.leaf_risks))
-        _weigh_jumps(self._trees.frozen(), np.array(self._timeline.n_reaching), mortality)
-        return router.average(mortality)[0]
+        return self._curves(X, **options).sum_hazard(np.array(self._timeline.n_reaching))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -64,6 +75,9 @@ class TreeModel(SurvivalEstimator):
         require_events(outcome)
         self._schema, matrix = learn_features(table, outcome.weight > 0)
         self._schema.check_finite(matrix, allow_missing=True)
+        self.__dict__.pop("causes_", None)
+        if outcome.causes is not None:
+            self.causes_ = outcome.causes
         return matrix, outcome
 
     def _read_matrix(self, X: Any) -> Floats:
@@ -75,15 +89,34 @@ class TreeModel(SurvivalEstimator):
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
 
-    def _keep(self, trees: Trees, timeline: Timeline) -> None:
-        self._trees, self._timeline, self.event_times_ = trees, timeline, timeline.event_times
+    def _keep(self, trees: Trees, timeline: Timeline, periods: Periods | None) -> None:
+        self._trees, self._timeline, self._periods = trees, timeline, periods
+
+    def _upgrade_format_1(self) -> None:
+        self.aggregation = "mean"
+        super()._upgrade_format_1()
+        if self.__dict__.pop("event_times_", None) is not None:
+            self._keep(upgrade_trees(self._trees), self._timeline, None)
+
+    def _leaf_values(self, cause: Any = None) -> Floats:
+        """Return what `predict` averages, for each leaf of the whole forest."""
+        if cause is None:
+            return self._trees.leaf_risks
+        if (position := self._find_cause(cause)) is None:
+            return np.zeros(len(self._trees.leaf_risks))
+        if len(self.causes_) == 1:
+            return self._trees.leaf_risks
+        return np.ascontiguousarray(self._trees.leaf_incidences[:, position])
 
     def _route(self, X: Any) -> Router:
         matrix = self._read_matrix(X)
         return Router(self._trees, matrix, 1)
 
-    def _curves(self, X: Any, **options: Any) -> ForestCurves:
-        return ForestCurves(self._route(X, **options), self._timeline)
+    def _curves(self, X: Any, **options: Any) -> MeanCurves | PooledCurves:
+        router = self._route(X, **options)
+        if self._periods is None:
+            return MeanCurves(router, self._timeline)
+        return PooledCurves(router, self._timeline, self._periods)
 
     def _find_leaves(self, X: Any) -> Ints:
         router = self._route(X)
@@ -100,11 +133,3 @@ class TreeModel(SurvivalEstimator):
         if max_depth is not None:
             check_number("max_depth", max_depth, 0, integer=True)
         return describe_tree(self._trees.tree(tree), self._schema, max_depth)
-
-
-@entry_kernel
-def _weigh_jumps(trees: Trees, weights: Floats, totals: Floats) -> None:
-    for leaf in range(len(totals)):
-        totals[leaf] = 0.0
-        for j in range(trees.jump_starts[leaf], trees.jump_starts[leaf + 1]):
-            totals[leaf] += trees.jump_hazards[j] * weights[trees.jump_slots[j]]

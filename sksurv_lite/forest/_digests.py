@@ -20,5 +20,5 @@ def digest_rows(matrix: Floats) -> str:
 
 def digest_outcome(outcome: Outcome) -> str:
     """Return the digest of the events and the times."""
-    fields = outcome.event, outcome.time, outcome.entry
+    fields = outcome.event, outcome.time, outcome.entry, outcome.cause
     return digest_rows(np.column_stack([field for field in fields if field is not None]))

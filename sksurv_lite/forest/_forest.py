@@ -12,17 +12,17 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.forest._base import TreeModel
-from sksurv_lite.forest._completion import complete_table
 from sksurv_lite.forest._digests import digest_outcome, digest_rows
-from sksurv_lite.forest._ensemble import grow_forest
-from sksurv_lite.forest._importance import METHODS, measure_importance, read_groups
-from sksurv_lite.forest._imputation import fill_gaps
-from sksurv_lite.forest._out_of_bag import Judge, score_stages
-from sksurv_lite.forest._parameters import count_draws, make_rules
-from sksurv_lite.forest._routing import Router
+from sksurv_lite.forest._growing.ensemble import grow_forest
+from sksurv_lite.forest._growing.parameters import count_draws, make_rules
+from sksurv_lite.forest._growing.training import TrainingSet, lay_out
+from sksurv_lite.forest._inspecting.completion import complete_table
+from sksurv_lite.forest._inspecting.importance import METHODS, measure_importance, read_groups
+from sksurv_lite.forest._inspecting.imputation import fill_gaps
+from sksurv_lite.forest._inspecting.out_of_bag import Judge, score_stages
+from sksurv_lite.forest._predicting.routing import Router
 from sksurv_lite.forest._sampling import Samples, subkey
 from sksurv_lite.forest._storage import join_trees
-from sksurv_lite.forest._training import lay_out
 from sksurv_lite.forest._tree import SurvivalTree
 
 _OPTIONAL_RESULTS = (
@@ -41,6 +41,9 @@ class RandomSurvivalForest(TreeModel):
     ----------
     n_estimators : int, default=300
         The number of trees.
+    aggregation : {"pooled", "mean"}, default="pooled"
+        "pooled" adds up the observed and expected events of a row's leaves, which stays right
+        where they have nobody at risk. "mean" averages their curves, as the paper does.
     criterion : {"logrank", "logrank_score", "logrank_random", "conserve"}, default="logrank"
         The split rule.
     max_depth : int, optional
@@ -78,6 +81,8 @@ class RandomSurvivalForest(TreeModel):
     ----------
     event_times_ : ndarray
         The distinct times of the training events.
+    causes_ : ndarray
+        The sorted causes, if y has them.
     oob_score_ : float
         Harrell's C of `oob_prediction_`, the out-of-bag risk of each row. With `oob_score`.
     oob_errors_ : ndarray
@@ -101,6 +106,7 @@ class RandomSurvivalForest(TreeModel):
         self,
         *,
         n_estimators: int = 300,
+        aggregation: str = "pooled",
         criterion: str = "logrank",
         max_depth: int | None = None,
         min_samples_leaf: int | float | str = "auto",
@@ -118,6 +124,7 @@ class RandomSurvivalForest(TreeModel):
         verbose: int = 0,
     ) -> None:
         self.n_estimators = n_estimators
+        self.aggregation = aggregation
         self.criterion = criterion
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
@@ -236,14 +243,14 @@ class RandomSurvivalForest(TreeModel):
     def estimators_(self) -> list[SurvivalTree]:
         """A copy of each tree, which predicts on the forest's event times."""
         self._check_fitted()
-        names = "n_features_in_", "feature_names_in_", "_schema"
+        names = "n_features_in_", "feature_names_in_", "causes_", "_schema"
         shared = {name: value for name, value in vars(self).items() if name in names}
         trees = []
         for index in range(self._trees.n_trees):
             tree = SurvivalTree()
             tree.set_params(**{name: getattr(self, name) for name in tree.get_params()})
             tree.__dict__.update(shared)
-            tree._keep(self._trees.only(index), self._timeline)
+            tree._keep(self._trees.only(index), self._timeline, self._periods)
             trees.append(tree)
         return trees
 
@@ -264,10 +271,10 @@ class RandomSurvivalForest(TreeModel):
             raise ValueError("oob_score and importance need out-of-bag rows. Set bootstrap=True.")
 
     def _check_warm_start(self, is_same_data: bool) -> None:
-        if not is_same_data:
+        if not is_same_data or (self.aggregation == "mean") != (self._periods is None):
             raise ValueError(
-                "warm_start adds trees for the same X, y, sample_weight and max_bins as before, "
-                "but one of them has changed. Set warm_start=False to start again."
+                "warm_start adds trees for the same X, y, sample_weight, max_bins and aggregation "
+                "as before, but one of them has changed. Set warm_start=False to start again."
             )
         if self.n_estimators < self._trees.n_trees:
             raise ValueError(
@@ -277,13 +284,13 @@ class RandomSurvivalForest(TreeModel):
 
     def _grow(self, matrix: Floats, outcome: Outcome, is_warm: bool) -> None:
         rules = make_rules(self, outcome)
-        training, timeline, unit = lay_out(
-            matrix, outcome, self._schema.n_levels, self.max_bins, self.bootstrap
-        )
-        n_draws = count_draws(self.max_samples, self.bootstrap, training.population.n_units)
+        earlier_unit = self._samples.unit if is_warm else None
+        n_levels = self._schema.n_levels
+        layout = lay_out(matrix, outcome, n_levels, self.max_bins, self.bootstrap, earlier_unit)
+        n_draws = count_draws(self.max_samples, self.bootstrap, layout.population.n_units)
         samples = Samples(
-            training.population,
-            unit,
+            layout.population,
+            layout.unit,
             outcome.weight / outcome.weight.max(),
             np.array([subkey(self._seed, index) for index in range(self.n_estimators)]),
             np.full(self.n_estimators, n_draws),
@@ -293,10 +300,14 @@ class RandomSurvivalForest(TreeModel):
             self._check_warm_start(samples.has_rows_of(self._samples))
             trees = [self._trees.tree(index) for index in range(self._trees.n_trees)]
             samples.n_draws[: len(trees)] = self._samples.n_draws
+        else:
+            is_pooled = self.aggregation == "pooled"
+            self._periods = layout.periods(rules.least.rows) if is_pooled else None
+        training = TrainingSet(layout.rows, layout.population, self._periods)
         seeds = samples.seeds[len(trees) :]
         trees += grow_forest(training, rules, seeds, n_draws, self.n_jobs, self.verbose)
         self._samples = samples
-        self._keep(join_trees(trees), timeline)
+        self._keep(join_trees(trees), layout.timeline, self._periods)
 
     def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
         router = Router(self._trees, matrix, self.n_jobs, self._samples)

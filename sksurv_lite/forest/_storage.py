@@ -1,7 +1,7 @@
 """Fitted trees as flat arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,12 +31,18 @@ class Tree(NamedTuple):
 
     nodes: Array
     level_sets: Ints
-    leaf_risks: Floats  # the cumulative hazard, summed over all event times
-    leaf_ends: Floats  # the end of follow-up
+    leaf_risks: Floats  # what `predict` averages
     leaf_rows: Ints
-    leaf_jumps: Ints
-    jump_slots: Ints  # positions in the event times, ascending within a leaf
-    jump_hazards: Floats  # the Nelson-Aalen steps, which also give the Kaplan-Meier curve
+    leaf_jumps: Ints  # the number of distinct event times
+    leaf_incidences: Floats  # the same as the risks for each cause, if there are several
+    # To pool: the events of each cause in each period, then those expected from any cause, then 1.
+    # All are divided by the leaf's weight.
+    leaf_tables: Any = None
+    # To average:
+    leaf_ends: Any = None  # the end of follow-up
+    jump_slots: Any = None  # positions in the event times, ascending within a leaf
+    jump_hazards: Any = None  # the Nelson-Aalen steps, which also give the Kaplan-Meier curve
+    jump_shares: Any = None  # of each cause in a step, if there are several
 
     @property
     def depth(self) -> int:
@@ -51,16 +57,19 @@ class Tree(NamedTuple):
 class Trees(NamedTuple):
     """The arrays of many trees, end to end. Positions in `nodes` count from the tree's start."""
 
+    starts: Ints  # of the nodes, level sets and leaves: a row for each tree and one more
     nodes: Array
     level_sets: Ints
     leaf_risks: Floats
-    leaf_ends: Floats
     leaf_rows: Ints
     leaf_jumps: Ints
-    jump_slots: Ints
-    jump_hazards: Floats
-    starts: Ints  # a row for each tree and one more, a column for each array above
-    jump_starts: Ints  # where each leaf's jumps start, and the last one's end
+    leaf_incidences: Any = None
+    leaf_tables: Any = None
+    leaf_ends: Any = None
+    jump_slots: Any = None
+    jump_hazards: Any = None
+    jump_shares: Any = None
+    jump_starts: Any = None  # where each leaf's jumps start, and the last one's end
 
     @property
     def n_trees(self) -> int:
@@ -70,16 +79,20 @@ class Trees(NamedTuple):
     @property
     def first_leaves(self) -> Ints:
         """The number, across the forest, of each tree's first leaf."""
-        return self.starts[:-1, Tree._fields.index("leaf_risks")]
+        return self.starts[:-1, 2]
 
     def frozen(self) -> "Trees":
         """Return read-only views, as a model mapped from disk has, so that kernels compile once."""
-        return Trees._make(read_only(np.asarray(array)) for array in self)
+        return Trees._make(None if a is None else read_only(np.asarray(a)) for a in self)
 
     def tree(self, index: int) -> Tree:
         """Return a view of one tree."""
-        spans = zip(self, self.starts[index], self.starts[index + 1], strict=False)
-        return Tree._make(array[start:stop] for array, start, stop in spans)
+        nodes, level_sets, leaves = map(slice, self.starts[index], self.starts[index + 1])
+        spans = {"nodes": nodes, "level": level_sets, "leaf": leaves}
+        if self.jump_starts is not None:
+            spans["jump"] = slice(self.jump_starts[leaves.start], self.jump_starts[leaves.stop])
+        arrays = ((name.split("_")[0], getattr(self, name)) for name in Tree._fields)
+        return Tree._make(None if array is None else array[spans[kind]] for kind, array in arrays)
 
     def only(self, index: int) -> "Trees":
         """Return a forest of just one of the trees."""
@@ -88,10 +101,25 @@ class Trees(NamedTuple):
 
 def join_trees(trees: Sequence[Tree]) -> Trees:
     """Put trees end to end."""
-    lengths = np.array([[0] * len(Tree._fields)] + [list(map(len, tree)) for tree in trees])
-    # As bytes, since NumPy compares the fields of each structured array and copies them one by one.
-    joined = Tree._make(
-        np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
-        for parts in zip(*trees, strict=True)
+    lengths = [(len(tree.nodes), len(tree.level_sets), len(tree.leaf_rows)) for tree in trees]
+    joined = Tree._make(map(_join, zip(*trees, strict=True)))
+    jump_starts = None if joined.jump_slots is None else count_before(joined.leaf_jumps)
+    starts = np.cumsum([(0, 0, 0), *lengths], axis=0)
+    return Trees(starts, **joined._asdict(), jump_starts=jump_starts)
+
+
+def upgrade_trees(trees: Trees) -> Trees:
+    """Fill in what format 1 lacked."""
+    return trees._replace(
+        starts=np.array(trees.starts[:, :3]),
+        leaf_incidences=np.empty((len(trees.leaf_rows), 0)),
+        jump_shares=np.empty((len(trees.jump_slots), 0)),
     )
-    return Trees(*joined, np.cumsum(lengths, axis=0), count_before(joined.leaf_jumps))
+
+
+def _join(parts: Sequence[Any]) -> Any:
+    if parts[0] is None:
+        return None
+    if parts[0].dtype == NODE:  # as bytes, since NumPy would copy the fields one by one
+        return np.concatenate([part.view(np.uint8) for part in parts]).view(NODE)
+    return np.concatenate(parts)

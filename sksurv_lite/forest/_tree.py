@@ -7,19 +7,19 @@ import numpy as np
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Ints
 from sksurv_lite.forest._base import TreeModel
-from sksurv_lite.forest._growing import grow_trees
-from sksurv_lite.forest._parameters import make_rules
+from sksurv_lite.forest._growing.nodes import grow_trees
+from sksurv_lite.forest._growing.parameters import make_rules
+from sksurv_lite.forest._growing.training import TrainingSet, lay_out
 from sksurv_lite.forest._storage import join_trees
-from sksurv_lite.forest._training import lay_out
 
 
 class SurvivalTree(TreeModel):
-    """A survival tree, with a Nelson-Aalen and a Kaplan-Meier curve in each leaf.
+    """A survival tree: one tree of `RandomSurvivalForest`, grown on all the rows.
 
     Parameters
     ----------
-    criterion, max_depth, min_samples_leaf, min_events_leaf, max_bins, missing
-        As in `RandomSurvivalForest`.
+    aggregation, criterion, max_depth, min_samples_leaf, min_events_leaf, max_bins, missing
+        As in `RandomSurvivalForest`, but `min_samples_leaf="auto"` is always the cube root.
     max_features : int, float, {"sqrt", "log2"} or None, default=None
         How many features each node tries. The default is all.
     random_state : int or RandomState, optional
@@ -29,6 +29,8 @@ class SurvivalTree(TreeModel):
     ----------
     event_times_ : ndarray
         The distinct times of the training events.
+    causes_ : ndarray
+        The sorted causes, if y has them.
 
     Examples
     --------
@@ -41,6 +43,7 @@ class SurvivalTree(TreeModel):
     def __init__(
         self,
         *,
+        aggregation: str = "pooled",
         criterion: str = "logrank",
         max_depth: int | None = None,
         min_samples_leaf: int | float | str = "auto",
@@ -50,6 +53,7 @@ class SurvivalTree(TreeModel):
         missing: str = "split",
         random_state: Any = None,
     ) -> None:
+        self.aggregation = aggregation
         self.criterion = criterion
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
@@ -78,11 +82,11 @@ class SurvivalTree(TreeModel):
         """
         matrix, outcome = self._read_training(X, y, sample_weight)
         rules = make_rules(self, outcome)
-        training, timeline, _ = lay_out(
-            matrix, outcome, self._schema.n_levels, self.max_bins, False
-        )
+        layout = lay_out(matrix, outcome, self._schema.n_levels, self.max_bins, False)
+        periods = layout.periods(rules.least.rows) if self.aggregation == "pooled" else None
+        training = TrainingSet(layout.rows, layout.population, periods)
         trees = grow_trees(training, rules, np.array([self._draw_seed()]), 0)
-        self._keep(join_trees(trees), timeline)
+        self._keep(join_trees(trees), layout.timeline, periods)
         return self
 
     def apply(self, X: Any) -> Ints:

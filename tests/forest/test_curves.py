@@ -1,61 +1,19 @@
-"""The ensemble's predictions, against the slow mean of its leaves."""
+"""What holds for the curves under either aggregation."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksurv_lite import KaplanMeier, NelsonAalen, RandomSurvivalForest, SurvivalTree, make_target
-from tests.forest.slow import Ensemble, simulate
+from tests.forest.slow import simulate
+
+pytestmark = pytest.mark.parametrize("aggregation", ["pooled", "mean"])
 
 
-@pytest.fixture(scope="module", params=["ties", "continuous", "entry"])
-def case(request):
-    X, y = simulate(150, ties=request.param != "continuous", entry=request.param == "entry")
-    forest = RandomSurvivalForest(n_estimators=30, min_samples_leaf=8, random_state=0).fit(X, y)
-    return forest, Ensemble(forest, X, y), X, y
-
-
-def step(times, curves, at, before):
-    """Read each row's step curve at its own row of `at`."""
-    padded = np.column_stack([np.full(len(curves), before), curves])
-    return np.take_along_axis(padded, times.searchsorted(at, "right"), axis=1)
-
-
-@pytest.mark.parametrize("oob", [False, True])
-def test_curves_are_means_over_the_leaves(case, oob):
-    forest, slow, X, _ = case
-    assert_array_equal(forest.event_times_, slow.times)
-    assert_allclose(forest.predict_cumulative_hazard_function(X, oob=oob), slow.hazard(X, oob))
-    assert_allclose(forest.predict_survival_function(X, oob=oob), slow.survival(X, oob))
-
-
-@pytest.mark.parametrize("oob", [False, True])
-def test_risk_sums_over_event_times_and_mortality_over_all_times(case, oob):
-    forest, slow, X, y = case
-    hazard = slow.hazard(X, oob)
-    assert_allclose(forest.predict(X, oob=oob), hazard.sum(axis=1))
-    mortality = step(slow.times, hazard, y["time"][None], 0).sum(axis=1)
-    assert_allclose(forest.predict_mortality(X, oob=oob), mortality)
-
-
-def test_new_rows_at_any_times(case):
-    forest, slow, _, _ = case
-    X, times = simulate(40, seed=9)[0], np.array([7.5, 0, 3, 3, 19.2, 0.01])
-    expected = step(slow.times, slow.survival(X), times[None], 1)
-    assert_allclose(forest.predict_survival_function(X, times), expected)
-
-
-def test_a_tree_conserves_events():
-    X, y = simulate(200)
-    tree = SurvivalTree().fit(X, y)
-    hazard = tree.predict_cumulative_hazard_function(X, y["time"])
-    assert np.trace(hazard) == pytest.approx(y["event"].sum())
-
-
-def test_a_tree_without_splits_is_kaplan_meier_and_nelson_aalen():
+def test_a_tree_without_splits_is_kaplan_meier_and_nelson_aalen(aggregation):
     X, y = simulate(entry=True)
     weight = np.random.default_rng(0).uniform(0.1, 5, len(y))
-    root = SurvivalTree(max_depth=0).fit(X, y, weight)
+    root = SurvivalTree(aggregation=aggregation, max_depth=0).fit(X, y, weight)
     for model, method in [
         (KaplanMeier(), "predict_survival_function"),
         (KaplanMeier(), "predict_time"),
@@ -65,63 +23,10 @@ def test_a_tree_without_splits_is_kaplan_meier_and_nelson_aalen():
         assert_allclose(getattr(root, method)(X), getattr(model.fit(X, y, weight), method)(X))
 
 
-def follow_up_ends(slow, X, oob):
-    """Return the first time by which more than half of each row's leaves have ended."""
-    ends = slow.of_leaves(X, lambda counts: slow.y["time"][counts > 0].max())
-    rows = [row[bag == 0] if oob else row for row, bag in zip(ends, slow.counts, strict=True)]
-    return np.array([min(end for end in row if np.mean(row <= end) > 0.5) for row in rows])
-
-
-@pytest.mark.parametrize("oob", [False, True])
-def test_with_given_follow_up_ends_where_most_leaves_do(case, oob):
-    forest, slow, X, _ = case
-    ends = follow_up_ends(slow, X, oob)
-    given, times = np.minimum(ends / 2, 2), np.linspace(0.05, 24, 40)
-    at, survival = given[:, None] + times, slow.survival(X, oob)
-    capped = step(slow.times, survival, np.minimum(at, ends[:, None]), 1)
-    expected = capped / step(slow.times, survival, given[:, None], 1)
-    flat = forest.predict_survival_function(X, times, given=given, tail="flat", oob=oob)
-    assert_allclose(flat, expected)
-    with pytest.warns(UserWarning, match="tail="):
-        plain = forest.predict_survival_function(X, times, given=given, oob=oob)
-    assert_allclose(plain, np.where((at > ends[:, None]) & (capped > 0), np.nan, expected))
-
-
-def test_the_exponential_tail_starts_there_at_the_recent_hazard():
-    X, y = simulate(300, ties=False)
-    forest = RandomSurvivalForest(n_estimators=15, min_samples_leaf=15, random_state=0).fit(X, y)
-    slow = Ensemble(forest, X, y)
-    ends = follow_up_ends(slow, X, False)
-    early, last = step(slow.times, slow.hazard(X), ends[:, None] * [0.8, 1], 0).T
-    expected = last + (last - early) / (ends / 5) * (40 - ends)
-    found = forest.predict_cumulative_hazard_function(X, 40, tail="exponential")[:, 0]
-    goes_on = step(slow.times, slow.survival(X), ends[:, None], 1)[:, 0] > 0
-    is_recent = goes_on & (last > early)
-    assert is_recent.mean() > 0.5
-    assert_allclose(found[is_recent], expected[is_recent])
-    assert (found > last)[goes_on].all()
-
-
-def test_a_new_plan_is_not_given_zero_risk_past_its_own_follow_up():
-    rng = np.random.default_rng(0)
-    is_new = np.arange(1000) < 400
-    leaves, lost = rng.exponential(np.where(is_new, 15, 60)), np.where(is_new, 12, 72)
-    y = make_target(time=np.minimum(leaves, lost), event=leaves < lost)
-    X = np.column_stack([is_new, rng.normal(size=1000)])
-    forest = RandomSurvivalForest(n_estimators=50, random_state=0).fit(X, y)
-    with pytest.warns(UserWarning, match="tail="):
-        risk = forest.predict_event_probability(X, 3, given=12)[:, 0]
-    assert_array_equal(np.isnan(risk), is_new)
-    risk = forest.predict_event_probability(X[is_new], 3, given=12, tail="exponential")
-    assert risk.min() > 0
-    assert risk.mean() == pytest.approx(1 - np.exp(-3 / 15), abs=0.05)
-    assert np.isfinite(forest.predict_survival_function(X, 72)).all()  # the published ensemble
-
-
 @pytest.mark.parametrize("quantile", [0.1234, 0.5678])
-def test_quantiles_and_means_among_thousands_of_event_times(quantile):
+def test_quantiles_and_means_among_thousands_of_event_times(aggregation, quantile):
     X, y = simulate(8000, ties=False)
-    forest = RandomSurvivalForest(n_estimators=7, random_state=0).fit(X, y)
+    forest = RandomSurvivalForest(aggregation=aggregation, n_estimators=7, random_state=0).fit(X, y)
     times, survival = forest.event_times_, forest.predict_survival_function(X[:60])
     assert len(times) > 4096
     expected = np.append(times, np.inf)[(survival > 1 - quantile).sum(axis=1)]
@@ -130,10 +35,12 @@ def test_quantiles_and_means_among_thousands_of_event_times(quantile):
     assert_allclose(forest.predict_mean_time(X[:60]), area)
 
 
-def test_rows_past_the_first_block_and_threads_change_nothing():
+def test_rows_past_the_first_block_and_threads_change_nothing(aggregation):
     X, y = simulate(9000)
     X[::7, 0] = np.nan
-    forest = RandomSurvivalForest(n_estimators=25, missing="impute", random_state=0).fit(X, y)
+    forest = RandomSurvivalForest(
+        aggregation=aggregation, n_estimators=25, missing="impute", random_state=0
+    ).fit(X, y)
     rows, given = [0, 4103, 4104, 8208, 8999], np.linspace(0, 1, 9000)
 
     def predict(rows):
@@ -154,8 +61,14 @@ def test_rows_past_the_first_block_and_threads_change_nothing():
 
 
 @pytest.mark.parametrize("n_times", [2**16, 2**16 + 1])
-def test_the_last_event_time_counts_on_either_side_of_two_bytes(n_times):
+def test_the_last_event_time_counts_on_either_side_of_two_bytes(aggregation, n_times):
     times = np.arange(1.0, n_times + 1)
     y = make_target(time=times, event=np.ones(n_times, bool))
-    tree = SurvivalTree(max_depth=0).fit(np.zeros((n_times, 1)), y)
+    tree = SurvivalTree(aggregation=aggregation, max_depth=0).fit(np.zeros((n_times, 1)), y)
     assert_allclose(tree.predict_survival_function([[0]])[0], 1 - times / n_times, atol=1e-12)
+
+
+def test_the_event_times_cannot_be_changed(aggregation):
+    tree = SurvivalTree(aggregation=aggregation).fit(*simulate())
+    with pytest.raises(ValueError, match="read-only"):
+        tree.event_times_ /= 365

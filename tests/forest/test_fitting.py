@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sksurv_lite import RandomSurvivalForest, SurvivalTree
-from sksurv_lite.forest import _ensemble
-from sksurv_lite.forest._training import TrainingSet
+from sksurv_lite.forest._growing import ensemble
+from sksurv_lite.forest._growing.training import TrainingSet
 from tests.forest.slow import simulate
 
 X, Y = simulate(2000)
@@ -29,7 +29,7 @@ def assert_same_forest(forest, other):
 
 @pytest.fixture
 def one_tree_a_task(monkeypatch):
-    monkeypatch.setattr(_ensemble, "_TASK_SIZE", 1)
+    monkeypatch.setattr(ensemble, "_TASK_SIZE", 1)
 
 
 @pytest.mark.parametrize("options", [{}, {"criterion": "logrank_random", "missing": "impute"}])
@@ -45,6 +45,53 @@ def test_worker_processes_give_the_same_forest():
         assert_same_forest(forest_of(n_jobs=2).fit(X, Y), serial)
 
 
+def test_a_backend_that_cannot_yield_results_has_a_progress_bar(capsys):
+    with joblib.parallel_config("multiprocessing"):
+        forest = forest_of(n_jobs=2, verbose=1).fit(X, Y)
+    assert_same_forest(forest, forest_of().fit(X, Y))
+    assert "40/40" in capsys.readouterr().err
+
+
+def test_many_rows_are_predicted_where_processes_are_preferred():
+    forest, rows = forest_of(5, n_jobs=2).fit(X, Y), X.repeat(3, axis=0)
+    with joblib.parallel_config(prefer="processes"):
+        risk, survival = forest.predict(rows), forest.predict_survival_function(rows, 3)
+    assert_array_equal(risk[::3], forest.predict(X))
+    assert_array_equal(survival[::3], forest.predict_survival_function(X, 3))
+
+
+def test_the_n_jobs_of_a_parallel_config_is_used(monkeypatch):
+    grow, threads = ensemble.grow_trees, set()
+    monkeypatch.setattr(
+        ensemble, "grow_trees", lambda *a: threads.add(threading.current_thread()) or grow(*a)
+    )
+    with joblib.parallel_config(n_jobs=2):
+        forest_of().fit(X, Y)
+    assert threads
+    assert threading.main_thread() not in threads
+
+
+def test_duplicate_rows_are_drawn_in_the_callers_order():
+    forest = forest_of(1).fit(X[:50].repeat(40, axis=0), Y[:50].repeat(40))
+    assert (np.diff(forest._samples.unit.reshape(50, 40)) == 1).all()
+
+
+def test_a_warm_start_follows_duplicates_that_were_saved_in_another_order():
+    rows, y = X[:50].repeat(40, axis=0), Y[:50].repeat(40)
+    forest = forest_of(3, warm_start=True).fit(rows, y)
+    unit = forest._samples.unit.reshape(50, 40)[:, ::-1].ravel()
+    forest._samples = forest._samples._replace(unit=unit)
+    forest.set_params(n_estimators=6).fit(rows, y)
+    assert_array_equal(forest._samples.unit, unit)
+    assert_array_equal(forest.predict(rows), forest_of(6).fit(rows, y).predict(rows))
+
+
+def test_a_warm_start_keeps_its_aggregation():
+    forest = forest_of(2, warm_start=True).fit(X, Y)
+    with pytest.raises(ValueError, match="aggregation"):
+        forest.set_params(n_estimators=3, aggregation="mean").fit(X, Y)
+
+
 @pytest.mark.parametrize("seeds", [(0, 1), (None, None)])
 def test_other_seeds_give_other_forests(seeds):
     first, second = (forest_of(2, random_state=seed).fit(X, Y).predict(X) for seed in seeds)
@@ -54,8 +101,8 @@ def test_other_seeds_give_other_forests(seeds):
 def test_a_warm_start_equals_one_fit_and_grows_only_the_new_trees(monkeypatch):
     whole = forest_of(oob_score=True).fit(X, Y)
     forest = forest_of(15, warm_start=True).fit(X, Y)
-    grow, seeds = _ensemble.grow_trees, []
-    monkeypatch.setattr(_ensemble, "grow_trees", lambda *a: seeds.extend(a[2]) or grow(*a))
+    grow, seeds = ensemble.grow_trees, []
+    monkeypatch.setattr(ensemble, "grow_trees", lambda *a: seeds.extend(a[2]) or grow(*a))
     forest.set_params(n_estimators=40, oob_score=True).fit(X, Y).fit(X, Y)
     assert len(seeds) == 25
     assert_same_forest(forest, whole)
@@ -106,7 +153,7 @@ def _ctrl_c_is_heard():
 @pytest.mark.parametrize("verbose", [0, 1])
 def test_ctrl_c_stops_a_fit_and_keeps_the_last_one(n_jobs, verbose, monkeypatch):
     forest = forest_of(5, n_jobs=n_jobs, verbose=verbose).fit(X, Y)
-    grow, seeds, pressed = _ensemble.grow_trees, [], threading.Lock()
+    grow, seeds, pressed = ensemble.grow_trees, [], threading.Lock()
 
     def grow_and_press_ctrl_c(*arguments):
         seeds.extend(arguments[2])
@@ -115,7 +162,7 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_last_one(n_jobs, verbose, monkeypatch)
         return grow(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_ensemble, "grow_trees", grow_and_press_ctrl_c)
+        patch.setattr(ensemble, "grow_trees", grow_and_press_ctrl_c)
         with pytest.raises(KeyboardInterrupt):
             forest.set_params(n_estimators=100_000).fit(X, Y)
     assert len(seeds) < 5000
@@ -160,6 +207,7 @@ def cluster():
     [
         ("criterion", ["gini", None]),
         ("missing", ["drop"]),
+        ("aggregation", ["median", None]),
         ("max_depth", [-1, 1.5]),
         ("max_bins", [1, 2.5]),
         ("max_features", [0, 0.0, 1.5, "all"]),

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import RFE, SelectFromModel
 
 from sksurv_lite import RandomSurvivalForest
-from sksurv_lite.forest._importance import _make_noise
+from sksurv_lite.forest._inspecting.importance import _make_noise
 from sksurv_lite.forest._sampling import COINS, subkey
 from sksurv_lite.metrics import concordance_index
 from tests.forest.slow import simulate

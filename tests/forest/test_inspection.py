@@ -39,7 +39,7 @@ def test_a_forest_of_one_whole_tree_is_the_tree():
 def test_the_text_of_a_tree_solved_by_hand():
     table = pd.DataFrame({"plan": list("aaabcbc"), "age": [20, 20, 20, 20, 20, 30, 30]})
     y = make_target(time=[1, 1, 1, 2, 2, 3, 3], event=[1] * 7)
-    tree = SurvivalTree(min_samples_leaf=2).fit(table, y)
+    tree = SurvivalTree(aggregation="mean", min_samples_leaf=2).fit(table, y)
     assert tree.export_text().splitlines() == [
         "|-- plan not in {'a'}",
         "|   |-- age <= 25 or missing",
@@ -61,6 +61,20 @@ def test_bad_requests_for_text(forest):
         forest.export_text(6)
     with pytest.raises(NotFittedError):
         SurvivalTree().export_text()
+
+
+@pytest.mark.parametrize("leaf", [1, 5, 15, 50])
+@pytest.mark.parametrize("share", [0.03, 1])
+def test_pooling_at_most_doubles_a_pickle(leaf, share):
+    X, y = simulate(3000, ties=False)
+    y["event"] &= np.random.default_rng(0).random(3000) < share
+    pooled, mean = (
+        RandomSurvivalForest(
+            n_estimators=30, aggregation=how, min_samples_leaf=leaf, random_state=0
+        ).fit(X, y)
+        for how in ("pooled", "mean")
+    )
+    assert len(pickle.dumps(pooled)) < 2 * len(pickle.dumps(mean))
 
 
 def test_a_forest_mapped_from_disk_does_everything(forest, tmp_path):

@@ -20,7 +20,7 @@ def forest_of(n_estimators=40, **parameters):
 def test_the_error_as_trees_are_added(weighted):
     X, y = simulate(150, entry=True)
     weight = np.linspace(1, 2 if weighted else 1, len(y))
-    forest = forest_of(45, oob_score=True).fit(X, y, weight)
+    forest = forest_of(45, oob_score=True, aggregation="mean").fit(X, y, weight)
     slow = Ensemble(forest, X, y)
     risks, left_out = np.array([tree.predict(X) for tree in forest.estimators_]), slow.counts.T == 0
     assert_array_equal(forest.oob_n_trees_, [1, 2, 3, 5, 7, 10, 20, 30, 45])
@@ -97,7 +97,7 @@ def test_a_subject_is_wholly_in_or_out_of_a_bag():
     rng = np.random.default_rng(0)
     subject = rng.integers(0, 40, len(Y))
     y = make_target(time=Y["time"], event=Y["event"], subject=subject)
-    forest = forest_of().fit(X, y)
+    forest = forest_of(aggregation="mean").fit(X, y)
     slow, first = Ensemble(forest, X, y), np.unique(subject, return_index=True)[1]
     assert_array_equal(slow.counts, slow.counts[first][np.searchsorted(subject[first], subject)])
     assert_array_equal(slow.counts[first].sum(axis=0), len(first))

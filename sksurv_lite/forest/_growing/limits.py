@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite.forest._compile import inner_kernel, int64
-from sksurv_lite.forest._histogram import Lineup
-from sksurv_lite.forest._risk_sets import Node, is_death
+from sksurv_lite.forest._growing.histogram import Lineup
+from sksurv_lite.forest._growing.tallies import Node, is_death
 
 
 class LeafLimits(NamedTuple):

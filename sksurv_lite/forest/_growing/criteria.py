@@ -6,8 +6,8 @@ import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import indicator, inner_kernel, int64
-from sksurv_lite.forest._histogram import Lineup
-from sksurv_lite.forest._risk_sets import ROUND_OFF, Node, is_death
+from sksurv_lite.forest._growing.histogram import Lineup
+from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node, is_death
 
 CRITERIA = ("logrank", "logrank_score", "logrank_random", "conserve")
 LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE = range(4)
@@ -24,7 +24,13 @@ class Sweep(NamedTuple):
 
     head: Ints  # the first record at each position
     following: Ints  # the next record at the same position
-    sums: Floats  # four columns over the death times
+    # The rest run over the death times.
+    moved_weight: Floats  # a Fenwick tree of the w_j of `sweep_logrank`
+    moved_terms: Floats  # and one of its w_j W_j
+    linear: Floats  # its A
+    quadratic: Floats  # its W
+    joining: Floats  # the weight that joins the risk set: a row for the left and for the right
+    dying: Floats  # the same for the weight that dies
 
 
 @inner_kernel
@@ -63,7 +69,7 @@ def logrank_at(node: Node, lineup: Lineup, cut: int, left_at_risk: Floats) -> fl
         left_at_risk[node.rank[i]] = left
     for k in range(node.n_times):
         left = left_at_risk[k]
-        variance += node.sets.variance[k] * left * (node.sets.at_risk[k] - left)
+        variance += node.deaths.variance[k] * left * (node.deaths.at_risk[k] - left)
     return _chi_squared(excess, variance)
 
 
@@ -82,21 +88,22 @@ def sweep_logrank(
     moving it left adds w (A - w W - 2 sum_j w_j min(W, W_j)) to the variance, j running over the
     records already there. A Fenwick tree over the ranks holds the sums of w_j and w_j W_j.
     """
-    n_times, sums = node.n_times, sweep.sums
+    n_times = node.n_times
     _link_records(lineup, sweep)
     a = w = 0.0
     for k in range(n_times, -1, -1):
         if k < n_times:
-            a, w = a + node.sets.variance[k] * node.sets.at_risk[k], w + node.sets.variance[k]
-        sums[k, 0], sums[k, 1], sums[k, 2], sums[k, 3] = 0.0, 0.0, a, w
+            a, w = a + node.deaths.variance[k] * node.deaths.at_risk[k], w + node.deaths.variance[k]
+        sweep.moved_weight[k] = sweep.moved_terms[k] = 0.0
+        sweep.linear[k], sweep.quadratic[k] = a, w
     best, best_gain = first, 0.0
     excess = variance = moved = 0.0
     for cut in range(stop):
         i = sweep.head[cut]
         while i != _END:
             weight, rank = node.records[i].weight, node.rank[i]
-            a, w = sums[rank, 2], sums[rank, 3]
-            longer, longer_moved = _sum_and_add(sums, n_times, rank, weight, weight * w)
+            a, w = sweep.linear[rank], sweep.quadratic[rank]
+            longer, longer_moved = _sum_and_add(sweep, n_times, rank, weight, weight * w)
             variance += weight * (a - weight * w - 2 * (w * longer + moved - longer_moved))
             moved += weight * w
             i = sweep.following[i]
@@ -109,20 +116,20 @@ def sweep_logrank(
 
 @inner_kernel
 def _sum_and_add(
-    tree: Floats, last: int, rank: int, value: float, other: float
+    sweep: Sweep, last: int, rank: int, weight: float, term: float
 ) -> tuple[float, float]:
-    """Sum two columns of a Fenwick tree up to `rank`, then add to them at `rank`."""
-    total = other_total = 0.0
+    """Sum the two Fenwick trees up to `rank`, then add to them at `rank`."""
+    weights = terms = 0.0
     k = int64(rank)
     while k >= 0:
-        total, other_total = total + tree[k, 0], other_total + tree[k, 1]
+        weights, terms = weights + sweep.moved_weight[k], terms + sweep.moved_terms[k]
         k = (k & (k + 1)) - 1
     k = int64(rank)
     while k <= last:
-        tree[np.uint64(k), 0] += value
-        tree[np.uint64(k), 1] += other
+        sweep.moved_weight[np.uint64(k)] += weight
+        sweep.moved_terms[np.uint64(k)] += term
         k |= k + 1
-    return total, other_total
+    return weights, terms
 
 
 @inner_kernel
@@ -139,29 +146,32 @@ def sweep_conserve(
     node: Node, lineup: Lineup, first: int, stop: int, sweep: Sweep
 ) -> tuple[int, float]:
     """Minimise the children's departure from conservation of events; the gain is 1 / (1 + it)."""
-    sums = sweep.sums  # the weight that joins and that dies at each time, left and then right
+    joining, dying = sweep.joining, sweep.dying
     _link_records(lineup, sweep)
     for k in range(node.n_times + 1):
-        sums[k, 0] = sums[k, 1] = sums[k, 2] = sums[k, 3] = 0.0
+        joining[0, k] = joining[1, k] = dying[0, k] = dying[1, k] = 0.0
     size = left_size = 0.0
     for i in range(len(node.records)):
         weight, rank = node.records[i].weight, node.rank[i]
-        sums[rank, 2] += weight
-        sums[rank, 3] += weight * is_death(node.records[i].stamp)
+        joining[1, rank] += weight
+        dying[1, rank] += weight * is_death(node.records[i].stamp)
         size += max(weight, 0.0)
     best, best_gain = first, 0.0
     for cut in range(stop):
         i = sweep.head[cut]
         while i != _END:
             weight, rank = node.records[i].weight, node.rank[i]
-            for column, amount in enumerate((weight, weight * is_death(node.records[i].stamp))):
-                sums[rank, column] += amount
-                sums[rank, column + 2] -= amount
+            died = weight * is_death(node.records[i].stamp)
+            joining[0, rank], joining[1, rank] = (
+                joining[0, rank] + weight,
+                joining[1, rank] - weight,
+            )
+            dying[0, rank], dying[1, rank] = dying[0, rank] + died, dying[1, rank] - died
             left_size += max(weight, 0.0)
             i = sweep.following[i]
         if cut >= first:
-            departure = left_size * _departure(sums, node.n_times, int64(0))
-            departure += (size - left_size) * _departure(sums, node.n_times, int64(2))
+            departure = left_size * _departure(joining[0], dying[0], node.n_times)
+            departure += (size - left_size) * _departure(joining[1], dying[1], node.n_times)
             gain = 1 / (1 + departure / size)
             if beats(gain, best_gain):
                 best, best_gain = cut, gain
@@ -169,19 +179,18 @@ def sweep_conserve(
 
 
 @inner_kernel
-def _departure(sums: Floats, n_times: int, column: int) -> float:
+def _departure(joining: Floats, dying: Floats, n_times: int) -> float:
     """Sum (Y_k - Y_k+1) Y_k+1 H_k over a child's times, which here run backwards."""
     at_risk = later_terms = total = 0.0
     for k in range(n_times):
-        joining, deaths = sums[k, column], sums[k, column + 1]
-        later_terms += abs(joining) * at_risk  # only delayed entry makes a risk set grow
-        at_risk += joining
-        total += later_terms * deaths / max(at_risk, ROUND_OFF)
+        later_terms += abs(joining[k]) * at_risk  # only delayed entry makes a risk set grow
+        at_risk += joining[k]
+        total += later_terms * dying[k] / max(at_risk, ROUND_OFF)
     return total
 
 
 @inner_kernel
-def share_beyond_chance(node: Node, order: Ints, bins: Array) -> float:
+def share_beyond_chance(node: Node, tallies: Array, order: Ints, bins: Array) -> float:
     """Return the share of the differences between many levels that chance does not explain.
 
     This is a one-way analysis of variance of the martingale residuals. Chance is credited with
@@ -190,8 +199,8 @@ def share_beyond_chance(node: Node, order: Ints, bins: Array) -> float:
     """
     noise = between = 0.0
     for i in range(len(node.records)):
-        if is_death(node.records[i].stamp):
-            noise += node.records[i].weight ** 2 * (1 - node.sets.hazard[node.rank[i]])
+        if tallies[i].deaths:
+            noise += node.records[i].weight ** 2 * (1 - node.deaths.hazard[node.rank[i]])
     n_rows = 0
     for code in order:
         between += bins[code].excess ** 2 / bins[code].rows

@@ -8,9 +8,9 @@ import numpy as np
 
 from sksurv_lite._core.checks import check_number, check_option
 from sksurv_lite._data.outcome import Outcome
-from sksurv_lite.forest._criteria import CRITERIA
-from sksurv_lite.forest._limits import LeafLimits
-from sksurv_lite.forest._splitting import Rules
+from sksurv_lite.forest._growing.criteria import CRITERIA
+from sksurv_lite.forest._growing.limits import LeafLimits
+from sksurv_lite.forest._growing.splitting import Rules
 
 _UNLIMITED = 2**31
 
@@ -23,6 +23,13 @@ def make_rules(model: Any, outcome: Outcome) -> Rules:
     """Read the parameters that shape a tree."""
     n_rows, n_features = int(np.count_nonzero(outcome.weight)), model.n_features_in_
     check_option("criterion", model.criterion, CRITERIA)
+    check_option("aggregation", model.aggregation, ("pooled", "mean"))
+    has_causes = outcome.causes is not None and len(outcome.causes) > 1
+    if has_causes and model.criterion not in ("logrank", "logrank_random"):
+        raise ValueError(
+            f"criterion={model.criterion!r} is for one kind of event, but y has competing causes. "
+            "Use 'logrank' or 'logrank_random'."
+        )
     check_option("missing", model.missing, ("split", "impute"))
     if model.max_depth is not None:
         check_number("max_depth", model.max_depth, 0, integer=True)

@@ -15,7 +15,7 @@ TALLY = np.dtype([("excess", "f8"), ("size", "f8"), ("rows", "i4"), ("deaths", "
 ROUND_OFF = 1e-9
 
 
-class RiskSets(NamedTuple):
+class DeathTimes(NamedTuple):
     """Arrays over the distinct death times of a node, latest first."""
 
     at_risk: Floats
@@ -31,7 +31,7 @@ class Node(NamedTuple):
     records: Array
     rank: Ints  # record i counts in the risk sets from rank[i] on
     tallies: Array
-    sets: RiskSets
+    deaths: DeathTimes
     n_times: int
     size: float
 
@@ -43,38 +43,38 @@ def is_death(stamp: int) -> int:
 
 
 @inner_kernel
-def count_risk_sets(records: Array, rank: Ints, sets: RiskSets) -> tuple[int, int]:
+def count_death_times(records: Array, rank: Ints, deaths: DeathTimes) -> tuple[int, int]:
     """Fill `rank` and the risk sets, and return the numbers of death times and of rows."""
     k = n_rows = previous = 0
-    at_risk = deaths = 0.0
+    at_risk = died = 0.0
     for i in range(len(records)):
         weight, stamp = records[i].weight, records[i].stamp
         # The deaths at a time are the last to join its risk set. Arithmetic stands in for
         # branches here and in the other hot loops, since the processor cannot predict them.
         k += is_death(previous) & (stamp != previous)
-        deaths = deaths * indicator(stamp == previous) + weight
+        died = died * indicator(stamp == previous) + weight
         at_risk += weight
         n_rows += weight > 0
         rank[i] = here = np.uint64(k)
-        sets.at_risk[here], sets.hazard[here], sets.stamp[here] = at_risk, deaths, stamp
+        deaths.at_risk[here], deaths.hazard[here], deaths.stamp[here] = at_risk, died, stamp
         previous = stamp
     n_times = k + is_death(previous)
-    _estimate_hazard(sets, n_times)
+    _estimate_hazard(deaths, n_times)
     return n_times, n_rows
 
 
 @inner_kernel
-def _estimate_hazard(sets: RiskSets, n_times: int) -> None:
-    sets.gathered[n_times] = gathered = 0.0
+def _estimate_hazard(deaths: DeathTimes, n_times: int) -> None:
+    deaths.gathered[n_times] = gathered = 0.0
     for step in range(n_times):
         k = np.uint64(n_times - 1 - step)
-        at_risk = sets.at_risk[k]
-        hazard = sets.hazard[k] / at_risk
+        at_risk = deaths.at_risk[k]
+        hazard = deaths.hazard[k] / at_risk
         hazard = hazard if 0 < hazard < 1 - ROUND_OFF else 1.0
         gathered += hazard
         variance = hazard * (1 - hazard) / (at_risk - 1)
-        sets.hazard[k], sets.gathered[k] = hazard, gathered
-        sets.variance[k] = variance if at_risk > 1 + ROUND_OFF else 0.0
+        deaths.hazard[k], deaths.gathered[k] = hazard, gathered
+        deaths.variance[k] = variance if at_risk > 1 + ROUND_OFF else 0.0
 
 
 @inner_kernel

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from sksurv_lite._core.jit import read_only
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
 from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel
 from sksurv_lite.forest._sampling import Samples
@@ -53,19 +53,23 @@ class Router:
         """
         remember = remember and self.n_rows * self.trees.n_trees <= _MOST_REMEMBERED
 
-        def run(start: int) -> Result:
-            rows = slice(start, min(start + _BLOCK_ROWS, self.n_rows))
-            leaves = self._remembered.get(start)
+        def run(rows: slice) -> Result:
+            leaves = self._remembered.get(rows.start)
             if leaves is None:
-                leaves = self._find_leaves(rows)
+                leaves = self.find_leaves(rows)
                 if remember:
-                    self._remembered[start] = leaves
+                    self._remembered[rows.start] = leaves
             return work(rows, leaves)
 
+        return self.each_block(run)
+
+    def each_block(self, work: Callable[[slice], Result]) -> list[Result]:
+        """Call `work` with each block of rows, in threads."""
         starts = range(0, self.n_rows, _BLOCK_ROWS)
-        if len(starts) == 1 or effective_n_jobs(self.n_jobs) == 1:
-            return [run(start) for start in starts]
-        return Parallel(self.n_jobs, require="sharedmem")(delayed(run)(start) for start in starts)
+        blocks = [slice(start, min(start + _BLOCK_ROWS, self.n_rows)) for start in starts]
+        if len(blocks) == 1 or (n_threads := effective_n_jobs(self.n_jobs)) == 1:
+            return [work(rows) for rows in blocks]
+        return Parallel(n_threads, backend="threading")(delayed(work)(rows) for rows in blocks)
 
     def average(self, values: Floats, n_trees: Ints | None = None) -> Floats:
         """Average a value of the leaves over the first trees, for each ascending `n_trees`."""
@@ -82,14 +86,24 @@ class Router:
         self.map(fill)
         return means
 
-    def _find_leaves(self, rows: slice) -> Ints:
+    def find_leaves(self, rows: slice) -> Ints:
+        """Return the leaves of one of the blocks, of shape (n_trees, n_rows)."""
         matrix = read_only(np.ascontiguousarray(self._matrix[rows]))
         if self._left_out is None:
             wanted = np.full((self.trees.n_trees, len(matrix) // 8 + 1), 0xFF, np.uint8)
         else:
             wanted = self._left_out[:, rows.start // 8 : rows.stop // 8 + 1].copy()
         leaves = np.empty((self.trees.n_trees, len(matrix)), np.int32)
-        _route(self.trees.frozen(), matrix, wanted, np.empty((2, len(matrix)), np.uint32), leaves)
+        trees = self.trees.frozen()
+        _route(
+            trees.starts,
+            trees.nodes,
+            trees.level_sets,
+            matrix,
+            wanted,
+            np.empty((2, len(matrix)), np.uint32),
+            leaves,
+        )
         return leaves
 
 
@@ -106,17 +120,21 @@ def goes_right(node: Record, value: float, level_sets: Ints) -> bool:
 
 
 @entry_kernel
-def _route(trees: Trees, matrix: Floats, wanted: Ints, room: Ints, leaves: Ints) -> None:
+def _route(
+    starts: Ints,
+    all_nodes: Array,
+    all_level_sets: Ints,
+    matrix: Floats,
+    wanted: Ints,
+    room: Ints,
+    leaves: Ints,
+) -> None:
     # All rows take one step before any takes the next. Their reads then overlap, where a single
     # row would wait for each in turn.
     moving, places = room[0], room[1]
     for tree in range(len(leaves)):
-        first_node, first_byte, first_leaf = trees.starts[tree, :3]
-        nodes, level_sets, found = (
-            trees.nodes[first_node:],
-            trees.level_sets[first_byte:],
-            leaves[tree],
-        )
+        first_node, first_byte, first_leaf = starts[tree]
+        nodes, level_sets, found = all_nodes[first_node:], all_level_sets[first_byte:], leaves[tree]
         n_moving = 0
         for row in range(len(matrix)):
             found[row] = IN_BAG

@@ -5,7 +5,7 @@ import numpy as np
 from sksurv_lite._core.segments import count_before, group_rows
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel
-from sksurv_lite.forest._routing import Router
+from sksurv_lite.forest._predicting.routing import Router
 from sksurv_lite.forest._sampling import DONORS, Samples, subkey
 from sksurv_lite.forest._storage import LEAF_MARK, Trees
 

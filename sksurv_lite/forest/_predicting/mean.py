@@ -1,4 +1,4 @@
-"""The ensemble's curves, straight from the sparse jumps of its leaves.
+"""The curves of the 2008 ensemble: the mean of the leaves' own, from their sparse jumps.
 
 Survival is summed from the right, as the mass that falls after each time. The terms are all
 positive, so a small S keeps its precision and S = 0 is exact.
@@ -13,13 +13,16 @@ import numpy as np
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.step import StepCurves
-from sksurv_lite.forest._binning import count_up_to
 from sksurv_lite.forest._compile import entry_kernel, inner_kernel, int64
-from sksurv_lite.forest._routing import IN_BAG, Router
-from sksurv_lite.forest._training import Timeline
+from sksurv_lite.forest._growing.binning import count_up_to
+from sksurv_lite.forest._growing.training import Timeline
+from sksurv_lite.forest._predicting.routing import IN_BAG, Router
 
 # A quantile is found by narrowing the event times down to one of this many stretches at a time.
 _STRETCH_BITS = 11
+
+# What a table holds, if not the incidence of the cause at some position.
+_HAZARD, _SURVIVAL = -1, -2
 
 
 class Block(NamedTuple):
@@ -31,6 +34,7 @@ class Block(NamedTuple):
     jump_starts: Ints
     jump_slots: Ints
     jump_hazards: Floats
+    jump_shares: Floats
 
 
 class Grid(NamedTuple):
@@ -40,7 +44,7 @@ class Grid(NamedTuple):
     columns: Ints  # the first column that counts each slot, if all rows have the same times
 
 
-class ForestCurves(StepCurves):
+class MeanCurves(StepCurves):
     """The mean of the leaves' Nelson-Aalen curves, and the mean of their Kaplan-Meier curves."""
 
     def __init__(self, router: Router, timeline: Timeline) -> None:
@@ -48,14 +52,14 @@ class ForestCurves(StepCurves):
         super().__init__(timeline.begin, np.full(router.n_rows, timeline.end))
         self._limit = self._count_events(self.end)
 
-    def extrapolating(self) -> "ForestCurves":
+    def extrapolating(self) -> "MeanCurves":
         """End each row's follow-up where that of most of its leaves does."""
         curves = copy.copy(self)
         curves.end = np.concatenate(self._router.map(self._median_end, True))
         curves._limit = self._count_events(curves.end)
         return curves
 
-    def take(self, rows: Ints) -> "ForestCurves":
+    def take(self, rows: Ints) -> "MeanCurves":
         """Return the curves of some rows."""
         if len(rows) == self.n_rows:  # keep the leaves that have been found
             return self
@@ -66,11 +70,24 @@ class ForestCurves(StepCurves):
 
     def hazard_between(self, start: Floats, stop: Floats) -> Floats:
         """Return H(stop) - H(start)."""
-        return self._on_grid(start, stop, False)
+        return self._on_grid(start, stop, _HAZARD)
 
     def survival_between(self, start: Floats, stop: Floats) -> Floats:
         """Return S(stop) / S(start)."""
-        return self._on_grid(start, stop, True)
+        return self._on_grid(start, stop, _SURVIVAL)
+
+    def incidence_between(self, cause: int, start: Floats, stop: Floats) -> Floats:
+        """Return (F(stop) - F(start)) / S(start), F being the mean Aalen-Johansen curve."""
+        if not self._router.trees.jump_shares.shape[1]:  # the only cause
+            return 1 - self.survival_between(start, stop)
+        return self._on_grid(start, stop, cause)
+
+    def sum_hazard(self, weights: Floats) -> Floats:
+        """Return the sum of each row's steps of hazard, each times the weight of its time."""
+        trees = self._router.trees.frozen()
+        totals = np.empty(len(trees.leaf_risks))
+        _weigh_jumps(trees.jump_starts, trees.jump_slots, trees.jump_hazards, weights, totals)
+        return self._router.average(totals)[0]
 
     def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the area under S / S(start)."""
@@ -98,7 +115,7 @@ class ForestCurves(StepCurves):
         self._each_block(start, fill)
         return times
 
-    def _on_grid(self, start: Floats, stop: Floats, survival: bool) -> Floats:
+    def _on_grid(self, start: Floats, stop: Floats, what: int) -> Floats:
         curves = np.empty((self.n_rows, stop.shape[1]))
         columns = np.empty(0, np.uint32)
         if is_shared := len(stop) == 1:
@@ -108,14 +125,14 @@ class ForestCurves(StepCurves):
 
         def fill(rows: slice, block: Block) -> None:
             grid = Grid(stops if is_shared else self._count_events(stop[rows]), columns)
-            _sum_on_grid(block, grid, survival, np.empty(stop.shape[1] + 1), curves[rows])
+            _sum_on_grid(block, grid, what, np.empty(stop.shape[1] + 1), curves[rows])
 
         self._each_block(start, fill)
         return curves
 
     def _each_block(self, start: Floats, work: Callable[[slice, Block], None]) -> None:
         trees = self._router.trees.frozen()
-        jumps = trees.jump_starts, trees.jump_slots, trees.jump_hazards
+        jumps = trees.jump_starts, trees.jump_slots, trees.jump_hazards, trees.jump_shares
 
         def run(rows: slice, leaves: Ints) -> None:
             limit = self._limit[rows]
@@ -137,6 +154,16 @@ class ForestCurves(StepCurves):
         return np.where(np.isinf(middle), np.nan, middle)
 
 
+@entry_kernel
+def _weigh_jumps(
+    starts: Ints, slots: Ints, hazards: Floats, weights: Floats, totals: Floats
+) -> None:
+    for leaf in range(len(totals)):
+        totals[leaf] = 0.0
+        for j in range(starts[leaf], starts[leaf + 1]):
+            totals[leaf] += hazards[j] * weights[slots[j]]
+
+
 @inner_kernel
 def _jumps_of(block: Block, leaf: int) -> tuple[Ints, Floats]:
     start, stop = block.jump_starts[leaf], block.jump_starts[leaf + 1]
@@ -151,7 +178,7 @@ def _column_of(grid: Grid, row: int, slot: int) -> int:
 
 
 @entry_kernel
-def _sum_on_grid(block: Block, grid: Grid, survival: bool, steps: Floats, curves: Floats) -> None:
+def _sum_on_grid(block: Block, grid: Grid, what: int, steps: Floats, curves: Floats) -> None:
     n_columns = curves.shape[1]
     if n_columns == 0:
         return
@@ -160,7 +187,7 @@ def _sum_on_grid(block: Block, grid: Grid, survival: bool, steps: Floats, curves
         limit = min(block.limit[row], grid.stops[min(row, len(grid.stops) - 1), n_columns - 1])
         for column in range(n_columns + 1):
             steps[column] = 0.0
-        n_trees, remaining = 0, 0.0
+        n_trees, remaining, lost = 0, 0.0, 0.0
         for leaf in block.leaves[:, row]:
             if leaf != IN_BAG:
                 slots, hazards = _jumps_of(block, leaf)
@@ -169,11 +196,14 @@ def _sum_on_grid(block: Block, grid: Grid, survival: bool, steps: Floats, curves
                     if slots[j] >= limit:
                         break
                     if slots[j] >= first:
-                        step = alive * hazards[j] if survival else hazards[j]
+                        step = hazards[j] if what == _HAZARD else alive * hazards[j]
+                        if what >= 0:
+                            lost += step
+                            step *= block.jump_shares[block.jump_starts[leaf] + j, what]
                         steps[_column_of(grid, row, slots[j])] += step
                     alive *= 1 - hazards[j]
                 n_trees, remaining = n_trees + 1, remaining + alive
-        if survival:
+        if what == _SURVIVAL:
             for column in range(n_columns - 1, -1, -1):
                 curve[column] = remaining
                 remaining += steps[column]
@@ -182,7 +212,7 @@ def _sum_on_grid(block: Block, grid: Grid, survival: bool, steps: Floats, curves
             for column in range(n_columns):
                 gathered += steps[column]
                 curve[column] = gathered
-        divisor = remaining if survival else n_trees
+        divisor = n_trees if what == _HAZARD else remaining + lost
         for column in range(n_columns):
             curve[column] /= divisor
 

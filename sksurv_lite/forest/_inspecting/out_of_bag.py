@@ -5,7 +5,7 @@ import numpy as np
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.pairs import count_pairs, share_concordant
-from sksurv_lite.forest._routing import Router
+from sksurv_lite.forest._predicting.routing import Router
 
 _STEPS = (1, 2, 3, 5, 7)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.segments import count_before
@@ -12,8 +12,8 @@ from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.forest._compile import entry_kernel, int64
-from sksurv_lite.forest._out_of_bag import Judge
-from sksurv_lite.forest._routing import goes_right
+from sksurv_lite.forest._inspecting.out_of_bag import Judge
+from sksurv_lite.forest._predicting.routing import goes_right
 from sksurv_lite.forest._sampling import COINS, PERMUTATION, Samples, subkey, uniform
 from sksurv_lite.forest._storage import LEAF_MARK, Tree, Trees
 
@@ -79,7 +79,7 @@ def measure_importance(
     total, count = np.zeros((2, len(used)))
     shifts = np.zeros((groups.n_groups, len(used)))
     trees = trees.frozen()
-    parallel = Parallel(n_jobs, backend="threading", return_as="generator")
+    parallel = Parallel(effective_n_jobs(n_jobs), backend="threading", return_as="generator")
     tasks = (
         delayed(_noise_tree)(trees.tree(tree), matrix, _make_noise(samples, tree, method), groups)
         for tree in range(trees.n_trees)

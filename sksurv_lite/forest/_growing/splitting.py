@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._binning import Bins, count_up_to
 from sksurv_lite.forest._compile import indicator, inner_kernel, int64
-from sksurv_lite.forest._criteria import (
+from sksurv_lite.forest._growing.binning import Bins, count_up_to
+from sksurv_lite.forest._growing.causes import Causes, leading_cause, screen_causes
+from sksurv_lite.forest._growing.criteria import (
     CONSERVE,
     FEW_LEVELS,
     LOGRANK,
@@ -21,7 +22,7 @@ from sksurv_lite.forest._criteria import (
     sweep_conserve,
     sweep_logrank,
 )
-from sksurv_lite.forest._histogram import (
+from sksurv_lite.forest._growing.histogram import (
     Lineup,
     assign_positions,
     clear_bins,
@@ -29,8 +30,8 @@ from sksurv_lite.forest._histogram import (
     list_occupied,
     sort_by_key,
 )
-from sksurv_lite.forest._limits import LeafLimits, allowed_cuts
-from sksurv_lite.forest._risk_sets import ROUND_OFF, Node
+from sksurv_lite.forest._growing.limits import LeafLimits, allowed_cuts
+from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node
 from sksurv_lite.forest._sampling import subkey, uniform
 
 # The uses of the key of one feature in one node.
@@ -75,7 +76,13 @@ class Split(NamedTuple):
 
 @inner_kernel
 def find_split(
-    codes: Array, bins: Bins, node: Node, rules: Rules, key: int, search: Search
+    codes: Array,
+    bins: Bins,
+    node: Node,
+    rules: Rules,
+    key: int,
+    search: Search,
+    causes: Causes | None,
 ) -> Split:
     """Try `max_features` features, and more while none can split. A gain of 0 means none can."""
     features, none = search.features, int64(0)
@@ -107,6 +114,7 @@ def find_split(
             search.keys,
             search.running,
             search.sweep,
+            causes,
         )
         if beats(gain, best.gain):
             best = Split(gain, feature, side, start, stop, cut, stand_in)
@@ -123,23 +131,31 @@ def _cut_feature(
     keys: Floats,
     running: Floats,
     sweep: Sweep,
+    causes: Causes | None,
 ) -> tuple[float, int, int, int]:
     """Return the best gain, the part of the order that has it, and the cut."""
     codes, bins, order, position = blank
     fill_bins(codes, node.tallies, bins)
     count = list_occupied(codes, bins, keys, order[1:])
     occupied = order[1 : count + 1]
+    if causes is not None:
+        for cause in range(len(causes.sizes)):
+            fill_bins(codes, causes.tallies[cause], causes.bins[cause])
     # A start of 1 has the missing bin, if there is one, last. A start of 0 has it first.
     order[0] = len(bins) - 1
     first_start, last_start, credit = 1, 1, 1.0
     is_random = rules.criterion == LOGRANK_RANDOM
     if is_categorical:
+        tallies, totals = node.tallies, bins
+        if causes is not None:
+            cause = leading_cause(occupied, causes)
+            tallies, totals = causes.tallies[cause], causes.bins[cause]
         for code in occupied:
-            rate = bins[code].excess / (bins[code].size + ROUND_OFF)
+            rate = totals[code].excess / (totals[code].size + ROUND_OFF)
             keys[code] = uniform(subkey(key, _LEVELS), int64(code)) if is_random else rate
         sort_by_key(occupied, keys)
         if count > FEW_LEVELS and not is_random:
-            credit = share_beyond_chance(node, occupied, bins)
+            credit = share_beyond_chance(node, tallies, occupied, totals)
     elif bins[len(bins) - 1].rows > 0:
         last_start = int(is_random and uniform(key, _SIDE) < 0.5)
         first_start = last_start if is_random else 1
@@ -150,20 +166,25 @@ def _cut_feature(
         first, stop = allowed_cuts(node, lineup, rules.least)
         if first >= stop or credit == 0:
             continue
-        if rules.criterion == CONSERVE:
+        if is_random:
+            first += int(uniform(key, _CUT) * (stop - first))
+            stop = first + 1
+        if causes is not None:
+            cut, gain = screen_causes(lineup.order, causes, first, stop)
+        elif rules.criterion == CONSERVE:
             cut, gain = sweep_conserve(node, lineup, first, stop, sweep)
         elif rules.criterion == LOGRANK and rules.exact:
             cut, gain = sweep_logrank(node, lineup, first, stop, sweep)
         else:
-            if is_random:
-                cut, gain = first + int(uniform(key, _CUT) * (stop - first)), 0.0
-            else:
-                cut, gain = screen_cuts(lineup, node.size, first, stop)
+            cut, gain = screen_cuts(lineup, node.size, first, stop)
             if rules.criterion != LOGRANK_SCORE:
                 gain = logrank_at(node, lineup, cut, running)
         if beats(gain, best_gain):
             best_gain, best_start, best_cut = gain, start, cut
     clear_bins(occupied, bins)
+    if causes is not None:
+        for cause in range(len(causes.sizes)):
+            clear_bins(occupied, causes.bins[cause])
     return best_gain * credit, best_start, best_start + count, best_cut
 
 

@@ -9,15 +9,16 @@ import pandas as pd
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.state import stored
+from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome, without_zero_weights
+from sksurv_lite._risk.life_table import tally
 from sksurv_lite._risk.risk_sets import index_times
-from sksurv_lite.forest._binning import Bins, bin_features
+from sksurv_lite.forest._growing.binning import Bins, bin_features
+from sksurv_lite.forest._periods import Periods, count_periods, make_periods
 from sksurv_lite.forest._sampling import Population, weigh_units
 
-# Going back in time, a row joins the risk set at its own time. With delayed entry a second record,
-# of negative weight, takes it out again. `stamp` is twice the number of event times up to the
-# record's time, less one for a death. Records run from the highest stamp to the lowest.
+# Records run from the highest stamp to the lowest.
 RECORD = np.dtype([("weight", "f8"), ("row", "u4"), ("stamp", "u4")], align=True)
 
 
@@ -39,13 +40,15 @@ class Rows(NamedTuple):
     records: Array
     time: Floats
     unit: Ints
+    cause: Ints  # 0 where there is none to tell
+    n_causes: int
     n_event_times: int
 
     def frozen(self) -> "Rows":
         """Return read-only views, as a worker process gets, so that kernels compile once."""
-        arrays = map(read_only, (self.records, self.time, self.unit))
+        arrays = map(read_only, (self.records, self.time, self.unit, self.cause))
         bins = Bins._make(map(read_only, self.bins))
-        return Rows._make((read_only(self.codes), bins, *arrays, self.n_event_times))
+        return Rows._make((read_only(self.codes), bins, *arrays, self.n_causes, self.n_event_times))
 
 
 @dataclass(eq=False)  # not a tuple: Dask sends an object only once if it can refer to it weakly
@@ -54,21 +57,59 @@ class TrainingSet:
 
     rows: Rows
     population: Population
+    periods: Periods | None = None  # if the leaves are to be pooled
 
     def __sizeof__(self) -> int:  # Dask leaves what looks small in every task
         return self.rows.codes.nbytes + self.rows.records.nbytes
 
 
+class Layout(NamedTuple):
+    """The training set, and what the caller keeps or works out from."""
+
+    rows: Rows
+    population: Population
+    timeline: Timeline
+    unit: Ints  # of each row, in the caller's order
+    events: Floats  # the weight of each cause at each event time
+    jumps: Floats  # the whole sample's hazard at each event time
+
+    def periods(self, leaf_rows: int) -> Periods:
+        """Return the periods that suit leaves of this size."""
+        event_share = np.count_nonzero(self.rows.records["stamp"] & 1) / len(self.rows.time)
+        ends_in_event = just_after(self.timeline.event_times[-1]) >= self.timeline.end
+        n_periods = count_periods(leaf_rows * event_share)
+        return make_periods(self.events, self.jumps, ends_in_event, n_periods)
+
+
 def lay_out(
-    matrix: Floats, outcome: Outcome, n_levels: Ints, max_bins: int | None, bootstrap: bool
-) -> tuple[TrainingSet, Timeline, Ints]:
-    """Return the training set, its times, and the unit of each row in the caller's order."""
+    matrix: Floats,
+    outcome: Outcome,
+    n_levels: Ints,
+    max_bins: int | None,
+    bootstrap: bool,
+    earlier_unit: Ints | None = None,
+) -> Layout:
+    """Lay out the rows. Duplicates follow their units in an earlier fit, or else their order."""
     subject = outcome.subject
     outcome, used = without_zero_weights(outcome)
-    matrix = matrix if used is None else matrix[used]
-    timeline, stamps, entry_stamps, time_rank = _stamp(outcome)
+    if used is not None:
+        matrix, earlier_unit = matrix[used], None if earlier_unit is None else earlier_unit[used]
+    slots = index_times(outcome)
+    among_events, has_event = slots.of_events(outcome.event), slots.holding(outcome.event)
+    stamps, entry_stamps = 2 * (among_events.last + 1) - outcome.event, 2 * among_events.first
+    n_reaching = len(stamps) - count_before(np.bincount(slots.last))[:-1][has_event]
+    end = float(outcome.time.max())
+    timeline = Timeline(among_events.times, n_reaching.astype(float), outcome.begin, end)
+    cause = np.zeros_like(stamps) if outcome.cause is None else np.maximum(outcome.cause, 0)
+    n_causes = 1 if outcome.causes is None else len(outcome.causes)
+    died = [outcome.weight * (outcome.event & (cause == c)) for c in range(n_causes)]
+    events = np.array([slots.ending(weight)[has_event] for weight in died])
+    jumps = tally(slots, outcome.event, outcome.weight).jumps[has_event]
+
     codes, bins = bin_features(matrix, n_levels, max_bins, stamps)
-    order = _latest_first(2 * time_rank + ~outcome.event, codes, entry_stamps, outcome.weight)
+    details = entry_stamps * n_causes + cause
+    keys = _latest_first(2 * slots.last + ~outcome.event, codes, details, outcome.weight)
+    order = np.lexsort((keys,) if earlier_unit is None else (earlier_unit, keys))
     outcome = outcome.take(order)
     unit = np.arange(len(order)) if outcome.subject is None else pd.factorize(outcome.subject)[0]
     weight = outcome.weight / outcome.weight.max()
@@ -81,13 +122,15 @@ def lay_out(
         _make_records(weight, stamps[order], entry_stamps[order]),
         outcome.time,
         unit.astype(np.int32),
+        cause[order].astype(np.uint16),
+        n_causes,
         len(timeline.event_times),
     )
     callers_unit = np.empty_like(rows.unit)
     callers_unit[order] = rows.unit
     if used is not None:
         callers_unit = _extend_units(callers_unit, subject, used)
-    return TrainingSet(rows, weigh_units(unit_weight)), timeline, callers_unit
+    return Layout(rows, weigh_units(unit_weight), timeline, callers_unit, events, jumps)
 
 
 def _extend_units(unit: Ints, subject: Ints | None, used: Bools) -> Ints:
@@ -98,28 +141,14 @@ def _extend_units(unit: Ints, subject: Ints | None, used: Bools) -> Ints:
     return unit_of_key[keys]
 
 
-def _stamp(outcome: Outcome) -> tuple[Timeline, Ints, Ints, Ints]:
-    slots = index_times(outcome)
-    has_event = np.zeros(len(slots.times), bool)
-    has_event[slots.last[outcome.event]] = True
-    events_before = count_before(has_event)
-    stamps = 2 * events_before[slots.last + 1] - outcome.event
-    entry_stamps = np.zeros_like(stamps) if slots.first is None else 2 * events_before[slots.first]
-    n_reaching = len(stamps) - count_before(np.bincount(slots.last))[:-1][has_event]
-    timeline = Timeline(
-        slots.times[has_event], n_reaching.astype(float), outcome.begin, float(outcome.time.max())
-    )
-    return timeline, stamps, entry_stamps, slots.last
-
-
-def _latest_first(moment: Ints, codes: Array, entry_stamps: Ints, weight: Floats) -> Ints:
-    """Sort by `moment`, and ties by a hash of the row, so that the caller's order plays no part."""
-    content = entry_stamps.astype(np.uint64)
+def _latest_first(moment: Ints, codes: Array, details: Ints, weight: Floats) -> Ints:
+    """Return keys that sort by `moment`, and ties by a hash, whatever the caller's order."""
+    content = details.astype(np.uint64)
     for column in (*codes, (weight / weight.max()).astype(np.float32).view(np.uint32)):
         content += column
         content *= np.uint64(0x9E3779B97F4A7C15)
     shift = np.uint64(int(moment.max()).bit_length() + 1)
-    return np.argsort(~(moment.astype(np.uint64) << (np.uint64(64) - shift) | content >> shift))
+    return ~(moment.astype(np.uint64) << (np.uint64(64) - shift) | content >> shift)
 
 
 def _as_counts(weight: Floats) -> Floats:

@@ -1,59 +1,89 @@
 """Grow trees depth first. A node is a stretch of one array of records, always in time order."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._binning import Bins
+from sksurv_lite._core.typing import Array, Ints
 from sksurv_lite.forest._compile import Record, entry_kernel, inner_kernel, int64
-from sksurv_lite.forest._criteria import LOGRANK_SCORE
-from sksurv_lite.forest._histogram import assign_positions
-from sksurv_lite.forest._risk_sets import Node, RiskSets, count_risk_sets, tally_records
+from sksurv_lite.forest._growing.binning import Bins
+from sksurv_lite.forest._growing.causes import Causes, tally_causes
+from sksurv_lite.forest._growing.criteria import LOGRANK_SCORE
+from sksurv_lite.forest._growing.histogram import assign_positions
+from sksurv_lite.forest._growing.leaves import (
+    Grown,
+    estimate_leaves,
+    prepare_pooling,
+    tabulate_leaves,
+)
+from sksurv_lite.forest._growing.splitting import Rules, Split, find_split
+from sksurv_lite.forest._growing.tallies import Node, count_death_times, tally_records
+from sksurv_lite.forest._growing.training import Rows, TrainingSet
+from sksurv_lite.forest._growing.workspace import Workspace, make_causes, make_workspace
 from sksurv_lite.forest._sampling import GROWTH, subkey
-from sksurv_lite.forest._splitting import Rules, Split, find_split
-from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Tree
-from sksurv_lite.forest._training import Rows, TrainingSet
-from sksurv_lite.forest._workspace import Workspace, make_workspace
+from sksurv_lite.forest._storage import LEAF_MARK, NODE, NUMERIC, Tree
+
+
+class Sizes(NamedTuple):
+    """How much of its workspace a tree has filled."""
+
+    n_nodes: int
+    n_bytes: int  # of level sets
+    n_leaves: int
 
 
 def grow_trees(training: TrainingSet, rules: Rules, seeds: Ints, n_draws: int) -> list[Tree]:
     """Grow a tree for each seed."""
     rows = training.rows.frozen()
     space = make_workspace(rows, rules)
-    slot_type = np.uint16 if rows.n_event_times <= 2**16 else np.uint32  # jumps fill most of a tree
+    causes = make_causes(rows, space)
+    pooling = None if training.periods is None else prepare_pooling(training.periods.frozen())
     trees = []
     for seed in seeds:
-        lengths = _grow(rows, training.population.draw(seed, n_draws), rules, seed, space)
-        tree = Tree._make(map(_copy_start, space.tree, lengths))
-        trees.append(tree._replace(jump_slots=tree.jump_slots.astype(slot_type, copy=False)))
+        sizes = _grow(rows, training.population.draw(seed, n_draws), rules, seed, space, causes)
+        leaf_starts = space.leaf_starts[: sizes.n_leaves + 1]
+        grown = Grown(
+            nodes=space.nodes[: sizes.n_nodes].view(np.uint8).copy().view(NODE),  # faster as bytes
+            level_sets=space.level_sets[: sizes.n_bytes].copy(),
+            records=space.records[: leaf_starts[-1]],
+            leaf_starts=leaf_starts,
+        )
+        if pooling is None:
+            trees.append(estimate_leaves(grown, rows, space.rank, space.deaths))
+        else:
+            trees.append(tabulate_leaves(grown, rows, pooling))
     return trees
 
 
-def _copy_start(array: Array, length: int) -> Array:
-    return array[:length].view(np.uint8).copy().view(array.dtype)  # bytes copy much faster
-
-
 @entry_kernel
-def _grow(rows: Rows, counts: Ints, rules: Rules, seed: int, space: Workspace) -> tuple[int, ...]:
-    """Grow `space.tree` on the units drawn `counts` times, and return its arrays' lengths."""
-    tree, pending, search = space.tree, space.pending, space.search
+def _grow(
+    rows: Rows, counts: Ints, rules: Rules, seed: int, space: Workspace, causes: Causes | None
+) -> Sizes:
+    """Grow a tree in `space`, on the units drawn `counts` times."""
+    pending, search = space.pending, space.search
     for feature in range(len(search.features)):
         search.features[feature] = feature
     n_records = _take_sample(rows.records, rows.unit, counts, space.records)
     pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = 0, 0, n_records, 0
     n_pending = n_nodes = int64(1)
-    n_bytes = n_leaves = n_jumps = int64(0)
+    n_bytes = n_leaves = int64(0)
     while n_pending:
         n_pending -= 1
         index, start, stop, depth = pending[n_pending]
-        records, node = space.records[start:stop], tree.nodes[index]
-        n_times, n_rows = count_risk_sets(records, space.rank, space.sets)
-        has_room = n_rows >= 2 * rules.least.rows and n_times >= max(rules.least.times, 1)
-        if has_room and depth < rules.max_depth:
+        records, node = space.records[start:stop], space.nodes[index]
+        n_times = n_rows = int64(0)
+        if len(records) >= 2 * rules.least.rows and depth < rules.max_depth:
+            n_times, n_rows = count_death_times(records, space.rank, space.deaths)
+        if n_rows >= 2 * rules.least.rows and n_times >= max(rules.least.times, 1):
             by_weight = rules.criterion == LOGRANK_SCORE
-            size = tally_records(records, space.rank, space.sets.gathered, by_weight, space.tallies)
-            summary = Node(records, space.rank, space.tallies, space.sets, n_times, size)
+            size = tally_records(
+                records, space.rank, space.deaths.gathered, by_weight, space.tallies
+            )
+            summary = Node(records, space.rank, space.tallies, space.deaths, n_times, size)
+            if causes is not None:
+                tally_causes(summary, causes)
             key = subkey(subkey(seed, GROWTH), index)
-            split = find_split(rows.codes, rows.bins, summary, rules, key, search)
+            split = find_split(rows.codes, rows.bins, summary, rules, key, search, causes)
             if split.gain > 0:
                 order = search.order[split.side, split.start : split.stop]
                 assign_positions(order, search.position)
@@ -66,7 +96,7 @@ def _grow(rows: Rows, counts: Ints, rules: Rules, seed: int, space: Workspace) -
                 )
                 node.child = n_nodes
                 n_bytes = _write_split(
-                    node, split, order, left_is_larger, rows.bins, tree.level_sets, n_bytes
+                    node, split, order, left_is_larger, rows.bins, space.level_sets, n_bytes
                 )
                 for child, first, last in (
                     (n_nodes + 1, start + middle, stop),
@@ -79,13 +109,9 @@ def _grow(rows: Rows, counts: Ints, rules: Rules, seed: int, space: Workspace) -
                 continue
         node.feature, node.child, node.levels = LEAF_MARK, n_leaves, NUMERIC
         node.threshold, node.missing_left = 0.0, False
-        tree.leaf_rows[n_leaves], tree.leaf_jumps[n_leaves] = n_rows, n_times
-        tree.leaf_ends[n_leaves] = _last_time(records, rows.time)
-        tree.leaf_risks[n_leaves] = _write_jumps(
-            space.sets, n_times, rows.n_event_times, tree, n_jumps
-        )
-        n_leaves, n_jumps = n_leaves + 1, n_jumps + n_times
-    return n_nodes, n_bytes, n_leaves, n_leaves, n_leaves, n_leaves, n_jumps, n_jumps
+        n_leaves += 1
+        space.leaf_starts[n_leaves] = stop
+    return Sizes(n_nodes, n_bytes, n_leaves)
 
 
 @inner_kernel
@@ -150,23 +176,3 @@ def _write_split(
             level = int(bins.lowest[offset + order[place]])
             bits[level >> 3] |= 1 << (level & 7)
     return n_bytes + len(bits)
-
-
-@inner_kernel
-def _last_time(records: Array, time: Floats) -> float:
-    row = records[0].row
-    for i in range(len(records)):
-        row = min(row, records[i].row)
-    return time[row]
-
-
-@inner_kernel
-def _write_jumps(sets: RiskSets, n_times: int, n_event_times: int, tree: Tree, start: int) -> float:
-    """Store a leaf's Nelson-Aalen steps, and return its risk."""
-    risk = 0.0
-    for step in range(n_times):
-        k = n_times - 1 - step
-        slot = sets.stamp[k] >> 1
-        tree.jump_slots[start + step], tree.jump_hazards[start + step] = slot, sets.hazard[k]
-        risk += sets.hazard[k] * (n_event_times - slot)
-    return risk

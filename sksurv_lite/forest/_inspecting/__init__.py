@@ -1,0 +1,1 @@
+"""Inspecting a fitted forest: out-of-bag scores, importance, imputation and text."""

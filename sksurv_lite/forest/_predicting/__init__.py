@@ -1,0 +1,1 @@
+"""Predicting: from rows to leaves, and from leaves to curves."""
