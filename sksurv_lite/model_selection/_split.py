@@ -1,30 +1,30 @@
-"""Folds that share out the events evenly and never split a subject."""
+"""Splits that share out the events evenly and never split a subject."""
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state, indexable
 
 from sksurv_lite._core.checks import check_number, warn
-from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.ranking import rank_values
 from sksurv_lite._core.segments import group_rows
-from sksurv_lite._core.typing import Ints
-from sksurv_lite._data.columns import as_codes
-from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._core.ties import rank_times
+from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.columns import check_same_index, is_frame
+from sksurv_lite._data.outcome import INTERVAL, RIGHT, Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
-from sksurv_lite._risk.risk_sets import index_times
+from sksurv_lite.model_selection._dealing import Units, find_units
 
 
 class EventStratifiedKFold(BaseCrossValidator):
     """K folds with nearly equal numbers of events and rows, and a like spread of times.
 
     Rows that share a `subject` in `y`, or a label in `groups`, stay in one fold. Rows are dealt out
-    in order of time, so the folds are alike even if the table is sorted.
+    in order of time, so the folds are alike even if the table is sorted. Competing causes are each
+    shared out evenly.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ class EventStratifiedKFold(BaseCrossValidator):
         X : array-like of shape (n_samples, n_features) or None
             Only its length is used.
         y : structured array of shape (n_samples,)
-            The target.
+            The target, of any kind.
         groups : array-like of shape (n_samples,), optional
             Labels of rows that must stay together, such as a household or a hospital.
 
@@ -74,33 +74,25 @@ class EventStratifiedKFold(BaseCrossValidator):
         train, test : ndarray
             Positions of rows, ascending.
         """
-        outcome = check_target(y)
+        check_same_index(X=X, y=y, groups=groups)
+        outcome = check_target(y, kinds=(RIGHT, INTERVAL))
         check_consistent_length(X, outcome.time)
-        folds = self._assign(outcome, _units(outcome, groups))
+        folds = self._assign(outcome, find_units(outcome, groups))
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
-    def _assign(self, outcome: Outcome, units: Ints) -> Ints:
+    def _assign(self, outcome: Outcome, units: Units) -> Ints:
         """Return the fold of each row."""
-        rows = np.bincount(units)
-        events = np.bincount(units[outcome.event], minlength=len(rows))
-        self._check_enough(len(rows), int(np.count_nonzero(events)))
-        end = np.zeros(len(rows), np.intp)
-        np.maximum.at(end, units, index_times(outcome).last)
-        order, first_choice = np.arange(len(rows)), np.zeros(len(rows), np.intp)
+        n_units = len(units.rows)
+        self._check_enough(n_units, int(units.events.any(axis=1).sum()))
+        end = np.zeros(n_units, np.intp)
+        np.maximum.at(end, units.of_row, rank_times(outcome.time)[1])
+        order, first_choice = np.arange(n_units), np.zeros(n_units, np.intp)
         if self.shuffle:
             rng = check_random_state(self.random_state)
-            order, first_choice = (
-                rng.permutation(len(rows)),
-                rng.randint(self.n_splits, size=len(rows)),
-            )
-        # Large units go first, so that the small ones can even out the folds.
-        for key in (end, rows.max() - rows, events.max() - events):
-            if key.any():
-                order = order[group_rows(key[order], key.max() + 1)[0]]
-        folds = np.empty(len(rows), np.int32)
-        folds[order] = _deal(events[order], rows[order], first_choice, self.n_splits)
-        return folds[units]
+            order, first_choice = rng.permutation(n_units), rng.randint(self.n_splits, size=n_units)
+        order = order[group_rows(end[order], end.max() + 1)[0]]
+        return units.deal(np.ones(self.n_splits), order, first_choice)
 
     def _check_enough(self, n_units: int, n_with_events: int) -> None:
         if n_units < self.n_splits:
@@ -115,36 +107,77 @@ class EventStratifiedKFold(BaseCrossValidator):
             )
 
 
-def _units(outcome: Outcome, groups: Any) -> Ints:
-    """Number the smallest sets of rows that split neither a subject nor a group."""
-    n_rows = len(outcome.time)
-    if groups is None:
-        return np.arange(n_rows) if outcome.subject is None else outcome.subject
-    codes, labels = as_codes(groups, "groups", n_rows)
-    if outcome.subject is None:
-        return codes
-    # A subject who moves between groups ties those groups together.
-    size = len(labels) + n_rows
-    links = sparse.coo_array(
-        (np.ones(n_rows), (codes, len(labels) + outcome.subject)), (size, size)
-    )
-    return rank_values(connected_components(links, directed=False)[1][codes])[1]
+def train_test_split(
+    *arrays: Any,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    groups: Any = None,
+    random_state: Any = None,
+) -> list[Any]:
+    """Split at random, keeping each subject whole and giving each side its share of the events.
+
+    Competing causes are each shared out. Rows keep their order.
+
+    Parameters
+    ----------
+    *arrays : array-like or DataFrame
+        X, then y, then anything else that has one value a row, such as weights. Or y alone.
+    test_size, train_size : float or int, optional
+        A share of the rows, or a number of them, met as nearly as whole subjects allow. Each is by
+        default the rest, and with neither the test side gets a quarter.
+    groups : array-like of shape (n_samples,), optional
+        Labels of rows that must stay together, such as a household or a hospital.
+    random_state : int or RandomState, optional
+        The seed.
+
+    Returns
+    -------
+    list
+        The training part and the test part of each array in turn, as in scikit-learn.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X_train, X_test, y_train, y_test = train_test_split(*load_rossi(), random_state=0)
+    >>> len(y_train), len(y_test), int(y_train["event"].sum()), int(y_test["event"].sum())
+    (324, 108, 85, 29)
+    """
+    if not arrays:
+        raise TypeError("train_test_split needs the arrays to split: X and y.")
+    check_same_index(**{f"array {k + 1}": array for k, array in enumerate(arrays)}, groups=groups)
+    outcome = check_target(arrays[:2][-1], kinds=(RIGHT, INTERVAL))
+    sliceable = indexable(*arrays)
+    shares = _shares(train_size, test_size, len(outcome.time))
+    units, rng = find_units(outcome, groups), check_random_state(random_state)
+    n_units = len(units.rows)
+    parts = units.deal(shares, rng.permutation(n_units), rng.randint(len(shares), size=n_units))
+    sides = [np.flatnonzero(parts == part) for part in (0, 1)]
+    if not all(map(len, sides)):
+        raise ValueError(
+            f"One side would be empty, as there are only {n_units} row(s), subjects or groups. "
+            "Change test_size."
+        )
+    return [take(array, rows) for array in sliceable for rows in sides]
 
 
-@kernel
-def _deal(events: Ints, rows: Ints, first_choice: Ints, n_folds: int) -> Ints:
-    """Give each unit in turn to the fold with the fewest events, if it has any, then rows."""
-    folds = np.empty(len(rows), np.int32)
-    fold_events, fold_rows = np.zeros(n_folds, np.intp), np.zeros(n_folds, np.intp)
-    for unit in range(len(rows)):
-        by_events = events[unit] > 0
-        best = fold = first_choice[unit]
-        for _ in range(n_folds - 1):
-            fold = fold + 1 if fold + 1 < n_folds else 0
-            lead = by_events * (fold_events[fold] - fold_events[best])
-            if lead < 0 or (lead == 0 and fold_rows[fold] < fold_rows[best]):
-                best = fold
-        folds[unit] = best
-        fold_events[best] += events[unit]
-        fold_rows[best] += rows[unit]
-    return folds
+def take(values: Any, rows: Ints) -> Any:
+    """Select rows by position, in the container that they came in."""
+    return Table(values).take(rows).data if is_frame(values) else _safe_indexing(values, rows)
+
+
+def _shares(train_size: float | None, test_size: float | None, n_rows: int) -> Floats:
+    """Return the shares of training, of testing and, if there is one, of the rest."""
+    if train_size is None and test_size is None:
+        test_size = 0.25
+    shares = np.full(2, np.nan)
+    for side, (name, size) in enumerate({"train_size": train_size, "test_size": test_size}.items()):
+        if size is not None:
+            whole = n_rows if isinstance(size, Integral) else 1
+            check_number(name, size, 0, whole, strict=True)
+            shares[side] = size / whole
+    shares[np.isnan(shares)] = 1 - np.nansum(shares)
+    if np.isclose(shares.sum(), 1):
+        return shares
+    if shares.sum() > 1:
+        raise ValueError(f"train_size and test_size add up to more than the {n_rows} rows.")
+    return np.append(shares, 1 - shares.sum())

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
@@ -70,3 +71,31 @@ def test_tail_and_refusals():
         SurvivalAt(CoxPH(), 1).predict(X)
     with pytest.raises(ValueError, match="negative"):
         SurvivalAt(CoxPH(), -1).fit(X, Y)
+
+
+def test_given_one_time():
+    expected = CoxPH().fit(X, Y).predict_survival_function(X, [12, 15])
+    found = SurvivalAt(CoxPH(), 3, given=12).fit(X, Y).predict(X)
+    assert_allclose(found, expected[:, 1] / expected[:, 0])
+
+
+@pytest.mark.parametrize("library", [lambda frame: frame, pl.from_pandas])
+def test_given_a_column_follows_its_rows_and_is_no_feature(library):
+    table, cv = library(X.assign(tenure=Y["time"])), EventStratifiedKFold(2)
+    model = SurvivalAt(CoxPH(), 3, given="tenure", tail=12)
+    found = cross_val_predict(model, table, Y, cv=cv)
+    for train, test in cv.split(X, Y):
+        cox = CoxPH().fit(X.iloc[train], Y[train])
+        expected = cox.predict_survival_function(X.iloc[test], 3, given=Y["time"][test], tail=12)
+        assert_allclose(found[test], expected[:, 0])
+    assert model.fit(table, Y).score(table, Y) == CoxPH().fit(X, Y).score(X, Y)
+    assert model.n_features_in_ == len(model.feature_names_in_) == 9
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [(Y["time"], "name of a column"), ("tenure", "not a column"), (-1, "given must be")],
+)
+def test_bad_given(given, message):
+    with pytest.raises(ValueError, match=message):
+        SurvivalAt(CoxPH(), 3, given=given).fit(X, Y)
