@@ -3,6 +3,7 @@
 from sksurv_lite._data.dates import target_from_dates
 from sksurv_lite._data.target import make_interval_target, make_target
 from sksurv_lite._wrapper import as_survival
+from sksurv_lite.competing import CauseSpecific
 from sksurv_lite.cox import CoxNetCV, CoxPH
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
@@ -17,6 +18,7 @@ from sksurv_lite.parametric import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "CauseSpecific",
     "CoxNetCV",
     "CoxPH",
     "ExponentialAFT",

@@ -68,6 +68,9 @@ class SurvivalView(Predictions):
         method = getattr(self.estimator, name)
         return lambda X, *args, **options: method(self.transform(X), *args, **options)
 
+    def _transformers(self) -> list[Any]:
+        return _layers(self.model)[0]
+
     def _refuse_seen_subjects(self, X: Any, y: Any) -> None:
         if self.estimator._subjects is not None:
             self.estimator._refuse_seen_subjects(self.transform(X), y)

@@ -87,7 +87,8 @@ class Outcome:
         mixed = self.event + np.pi * self.time + np.e * self.weight
         for factor, times in ((2**0.5, self.entry), (3**0.5, self.upper)):
             mixed = mixed if times is None else mixed + factor * np.minimum(times, 1e300)
-        bits = mixed.view(np.uint64)
+        # A row censored at 0 says nothing, and log-time models leave it out.
+        bits = (mixed * (self.event | (self.time > 0))).view(np.uint64)
         return int((bits ^ (bits >> np.uint64(29))).sum())
 
     def as_target(self) -> Array:

@@ -13,8 +13,8 @@ import pandas as pd
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import as_column, as_numbers
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 
 # The column of landmark rows that says when each was made
 _LANDMARK = "time_so_far"

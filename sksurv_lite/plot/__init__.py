@@ -12,6 +12,7 @@ except ImportError as error:
 from sksurv_lite.plot._canvas import Curve
 from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
 from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay, CalibrationDisplay
+from sksurv_lite.plot._explanation import BeeswarmDisplay, WaterfallDisplay
 from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay
 from sksurv_lite.plot._observed import LogLogDisplay, SurvivalCurveDisplay
 from sksurv_lite.plot._predicted import FeatureEffectDisplay, PredictedCurveDisplay
@@ -19,6 +20,7 @@ from sksurv_lite.plot._schoenfeld import SchoenfeldDisplay
 
 __all__ = [
     "AUCDisplay",
+    "BeeswarmDisplay",
     "BrierDisplay",
     "CalibrationDisplay",
     "CoefficientDisplay",
@@ -31,4 +33,5 @@ __all__ = [
     "PredictedCurveDisplay",
     "SchoenfeldDisplay",
     "SurvivalCurveDisplay",
+    "WaterfallDisplay",
 ]
