@@ -6,18 +6,19 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 
 from sksurv_lite._core.checks import check_number, check_size
-from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.features import Schema, learn_features
 from sksurv_lite._data.outcome import Outcome, require_events
 from sksurv_lite.base import SurvivalEstimator
-from sksurv_lite.forest._growing.training import Timeline
+from sksurv_lite.forest._growing.risks import count_levelling_trees, level_periods, rate_leaves
+from sksurv_lite.forest._growing.training import Layout, Timeline
 from sksurv_lite.forest._inspecting.text import describe_tree
 from sksurv_lite.forest._periods import Periods
 from sksurv_lite.forest._predicting.mean import MeanCurves
 from sksurv_lite.forest._predicting.pooled import PooledCurves
 from sksurv_lite.forest._predicting.routing import Router
-from sksurv_lite.forest._storage import Trees, upgrade_trees
+from sksurv_lite.forest._sampling import Samples
+from sksurv_lite.forest._storage import Tree, Trees, join_trees, upgrade_trees
 
 
 class TreeModel(SurvivalEstimator):
@@ -28,11 +29,6 @@ class TreeModel(SurvivalEstimator):
     _timeline: Timeline
     _trees: Trees
     _periods: Periods | None  # if the leaves are pooled
-
-    @property
-    def event_times_(self) -> Floats:  # type: ignore[override]
-        """The distinct times of the training events, read-only."""
-        return read_only(self._timeline.event_times)
 
     def predict(self, X: Any, *, cause: Any = None, **options: Any) -> Floats:
         """Predict risk: the mean over the trees of the risk of the row's leaf.
@@ -91,11 +87,29 @@ class TreeModel(SurvivalEstimator):
 
     def _keep(self, trees: Trees, timeline: Timeline, periods: Periods | None) -> None:
         self._trees, self._timeline, self._periods = trees, timeline, periods
+        self.event_times_ = timeline.event_times
+
+    def _keep_grown(
+        self,
+        trees: list[Tree],
+        periods: Periods | None,
+        layout: Layout,
+        matrix: Floats,
+        samples: Samples | None = None,
+    ) -> None:
+        """Join the trees and, if they are pooled, give their leaves risks."""
+        joined = join_trees(trees)
+        if periods is not None:
+            first = join_trees(trees[: count_levelling_trees(len(matrix))])
+            leaves = np.hstack(Router(first, matrix, 1, samples).map(lambda _, found: found))
+            periods = level_periods(periods, layout, first, leaves, samples is not None)
+            joined = rate_leaves(joined, periods)
+        self._keep(joined, layout.timeline, periods)
 
     def _upgrade_format_1(self) -> None:
         self.aggregation = "mean"
         super()._upgrade_format_1()
-        if self.__dict__.pop("event_times_", None) is not None:
+        if self.__sklearn_is_fitted__():
             self._keep(upgrade_trees(self._trees), self._timeline, None)
 
     def _leaf_values(self, cause: Any = None) -> Floats:

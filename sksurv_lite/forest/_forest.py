@@ -22,7 +22,6 @@ from sksurv_lite.forest._inspecting.imputation import fill_gaps
 from sksurv_lite.forest._inspecting.out_of_bag import Judge, score_stages
 from sksurv_lite.forest._predicting.routing import Router
 from sksurv_lite.forest._sampling import Samples, subkey
-from sksurv_lite.forest._storage import join_trees
 from sksurv_lite.forest._tree import SurvivalTree
 
 _OPTIONAL_RESULTS = (
@@ -307,7 +306,7 @@ class RandomSurvivalForest(TreeModel):
         seeds = samples.seeds[len(trees) :]
         trees += grow_forest(training, rules, seeds, n_draws, self.n_jobs, self.verbose)
         self._samples = samples
-        self._keep(join_trees(trees), layout.timeline, self._periods)
+        self._keep_grown(trees, self._periods, layout, matrix, samples if n_draws else None)
 
     def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
         router = Router(self._trees, matrix, self.n_jobs, self._samples)

@@ -22,6 +22,7 @@ class Periods(NamedTuple):
     log_drop: Floats  # the same for -log S. The loss of everybody counts as 1
     step: Floats  # each period's events over its weight at risk: the usual step of its hazard
     shares: Floats  # of each cause (rows) in the events of each period (columns)
+    levels: Floats  # shaped alike: a typical row's hazard over the whole sample's from any cause
 
     def frozen(self) -> "Periods":
         """Return read-only views, as a model mapped from disk has, so that kernels compile once."""
@@ -48,12 +49,14 @@ def make_periods(events: Floats, jumps: Floats, ends_in_event: bool, n_periods: 
         jumps[-1] = log_drops[-1] = 1.0
         starts = np.union1d(starts, [len(total) - 1])
     in_period = np.add.reduceat(events, starts[:-1], axis=1)
+    shares = in_period / in_period.sum(axis=0)
     return Periods(
         starts=starts,
         hazard=np.append(0.0, np.cumsum(jumps)),
         log_drop=np.append(0.0, np.cumsum(log_drops)),
         step=in_period.sum(axis=0) / np.add.reduceat(total / jumps, starts[:-1]),
-        shares=in_period / in_period.sum(axis=0),
+        shares=shares,
+        levels=shares,
     )
 
 

@@ -10,7 +10,6 @@ from sksurv_lite.forest._base import TreeModel
 from sksurv_lite.forest._growing.nodes import grow_trees
 from sksurv_lite.forest._growing.parameters import make_rules
 from sksurv_lite.forest._growing.training import TrainingSet, lay_out
-from sksurv_lite.forest._storage import join_trees
 
 
 class SurvivalTree(TreeModel):
@@ -86,7 +85,7 @@ class SurvivalTree(TreeModel):
         periods = layout.periods(rules.least.rows) if self.aggregation == "pooled" else None
         training = TrainingSet(layout.rows, layout.population, periods)
         trees = grow_trees(training, rules, np.array([self._draw_seed()]), 0)
-        self._keep(join_trees(trees), layout.timeline, periods)
+        self._keep_grown(trees, periods, layout, matrix)
         return self
 
     def apply(self, X: Any) -> Ints:

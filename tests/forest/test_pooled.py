@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksurv_lite import RandomSurvivalForest, SurvivalTree, make_target
-from sksurv_lite.forest._growing.leaves import RISK_PRIOR
+from sksurv_lite.forest._growing.risks import RISK_PRIOR
 from sksurv_lite.forest._predicting import pooled
 from tests.forest.slow import Ensemble, risk_sets, simulate
 
@@ -17,6 +17,7 @@ class Pooled(Ensemble):
         super().__init__(forest, X, y)
         at_risk, events = risk_sets(y, np.ones(len(y)), self.times)
         self.starts, self.whole = forest._periods.starts, events / at_risk
+        self.levels = forest._periods.levels[0]
         self.usual = self.by_period(events) / self.by_period(at_risk)
 
     def by_period(self, values):
@@ -34,7 +35,11 @@ class Pooled(Ensemble):
         tables = self.of_leaves(X, lambda weight: self.counts_of(weight) / weight.sum())
         seen, due, one = (self.mean(tables[:, :, k], oob) for k in range(3))
         prior = pooled._OVERALL_PRIOR * one
-        overall = (seen.sum(axis=1)[:, None] + prior) / (due.sum(axis=1)[:, None] + prior)
+        overall = (
+            (seen.sum(axis=1)[:, None] + prior)
+            / ((due @ self.levels)[:, None] + prior)
+            * self.levels
+        )
         overall /= 1 + self.usual * np.maximum(overall - 1, 0)
         prior = pooled._PERIOD_PRIOR * one / len(self.usual)
         return (seen + prior * overall) / (due + prior)
@@ -68,9 +73,10 @@ def test_curves_pool_the_counts_of_the_leaves(case, oob):
 @pytest.mark.parametrize("oob", [False, True])
 def test_risk_is_the_mean_of_observed_over_expected(case, oob):
     forest, slow, X, _ = case
-    counts = slow.of_leaves(X, lambda weight: slow.counts_of(weight).sum(axis=1) + RISK_PRIOR)
-    ratio = slow.mean(counts[:, :, :1] / counts[:, :, 1:2], oob)[:, 0]
-    assert_allclose(forest.predict(X, oob=oob), ratio * slow.whole.cumsum().sum())
+    counts = slow.of_leaves(X, slow.counts_of)
+    seen, due = counts[:, :, 0].sum(axis=2), counts[:, :, 1] @ slow.levels
+    ratio = slow.mean(((seen + RISK_PRIOR) / (due + RISK_PRIOR))[:, :, None], oob)[:, 0]
+    assert_allclose(forest.predict(X, oob=oob), ratio * slow.whole.cumsum().sum(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("discount", [0, 0.1])

@@ -172,7 +172,7 @@ def test_by_default_chance_leaves_no_leaf_without_events():
     X, y = simulate(1000)
     y["event"] &= np.random.default_rng(0).random(1000) < 0.1
     assert SurvivalTree().fit(X, y).predict(X).min() > 0
-    assert SurvivalTree(min_events_leaf=0).fit(X, y).predict(X).min() == 0
+    assert SurvivalTree(aggregation="mean", min_events_leaf=0).fit(X, y).predict(X).min() == 0
 
 
 @pytest.mark.parametrize(("n_rows", "least"), [(12, 1), (30, 3), (125, 5), (1000, 10)])

@@ -12,9 +12,6 @@ from sksurv_lite.forest._growing.training import Rows
 from sksurv_lite.forest._periods import Periods
 from sksurv_lite.forest._storage import Tree
 
-# A leaf's risk is drawn towards the average as if it also held this many events, just as expected.
-RISK_PRIOR = 1.0
-
 
 class Grown(NamedTuple):
     """A tree whose leaves still hold their records."""
@@ -31,7 +28,6 @@ class Pooling(NamedTuple):
     periods: Periods
     period_of: Ints  # of the latest of the first 0, 1, 2, ... event times
     widths: Floats  # the whole sample's hazard in each period
-    average_risk: float  # its cumulative hazard, summed over the event times
 
 
 def prepare_pooling(periods: Periods) -> Pooling:
@@ -39,19 +35,16 @@ def prepare_pooling(periods: Periods) -> Pooling:
     lengths = np.diff(periods.starts)
     period_of = np.append(0, np.repeat(np.arange(len(lengths)), lengths)).astype(np.uint16)
     widths = np.diff(periods.hazard[periods.starts])
-    return Pooling(periods, period_of, widths, float(periods.hazard.sum()))
+    return Pooling(periods, period_of, widths)
 
 
 def tabulate_leaves(grown: Grown, rows: Rows, pooling: Pooling) -> Tree:
-    """Give each leaf its observed and expected events in each period."""
+    """Give each leaf its observed and expected events in each period, but no risk yet."""
     n_causes, n_periods = pooling.periods.shares.shape
     tree = _blank_tree(grown, n_causes)
     n_leaves = len(tree.leaf_rows)
     tables = np.empty((n_leaves, (n_causes + 1) * n_periods + 1), np.float32)
-    ratios, room = np.empty((n_leaves, n_causes)), np.empty((n_causes + 2, n_periods))
-    _tabulate(grown, rows.cause, pooling, room, tree.leaf_risks, ratios, tables)
-    if n_causes > 1:
-        _sum_incidences(ratios, pooling, tree.leaf_incidences)
+    _tabulate(grown, rows.cause, pooling, np.empty((n_causes + 2, n_periods)), tables)
     return tree._replace(leaf_tables=tables)
 
 
@@ -75,7 +68,7 @@ def _blank_tree(grown: Grown, n_causes: int) -> Tree:
     n_rows, n_jumps = np.empty((2, n_leaves), np.int32)
     _count_rows(grown, n_rows, n_jumps)
     incidences = np.zeros((n_leaves, n_causes if n_causes > 1 else 0))
-    return Tree(grown.nodes, grown.level_sets, np.empty(n_leaves), n_rows, n_jumps, incidences)
+    return Tree(grown.nodes, grown.level_sets, np.zeros(n_leaves), n_rows, n_jumps, incidences)
 
 
 @entry_kernel
@@ -92,20 +85,11 @@ def _count_rows(grown: Grown, leaf_rows: Ints, leaf_jumps: Ints) -> None:
 
 
 @entry_kernel
-def _tabulate(
-    grown: Grown,
-    cause: Ints,
-    pooling: Pooling,
-    room: Floats,
-    risks: Floats,
-    ratios: Floats,
-    tables: Floats,
-) -> None:
-    """Fill each leaf's table, its risk, and its observed over expected events of each cause."""
-    starts, hazard, _, _, shares = pooling.periods
-    n_causes, n_periods = shares.shape
+def _tabulate(grown: Grown, cause: Ints, pooling: Pooling, room: Floats, tables: Floats) -> None:
+    starts, hazard = pooling.periods.starts, pooling.periods.hazard
+    n_causes, n_periods = pooling.periods.shares.shape
     expected, leaving = room[n_causes], room[n_causes + 1]  # after the events of each cause
-    for leaf in range(len(risks)):
+    for leaf in range(len(tables)):
         records = grown.records[grown.leaf_starts[leaf] : grown.leaf_starts[leaf + 1]]
         size = 0.0
         for line in room:
@@ -123,36 +107,11 @@ def _tabulate(
         for k in range(n_periods - 1, -1, -1):
             expected[k] = max(expected[k] + staying * pooling.widths[k], 0.0)
             staying += leaving[k]
-        all_seen = all_due = 0.0
-        for c in range(n_causes):
-            seen = due = 0.0
-            for k in range(n_periods):
-                seen, due = seen + room[c, k], due + expected[k] * shares[c, k]
-            ratios[leaf, c] = (seen + RISK_PRIOR) / (due + RISK_PRIOR)
-            all_seen, all_due = all_seen + seen, all_due + due
-        risks[leaf] = pooling.average_risk * (all_seen + RISK_PRIOR) / (all_due + RISK_PRIOR)
         for c in range(n_causes + 1):
             line, written = room[c], tables[leaf, c * n_periods :]
             for k in range(n_periods):
                 written[k] = line[k] / size
         tables[leaf, tables.shape[1] - 1] = 1 / size
-
-
-@entry_kernel
-def _sum_incidences(ratios: Floats, pooling: Pooling, incidences: Floats) -> None:
-    """Average each cause's incidence over the event times, were each leaf's ratios constant."""
-    starts, _, _, _, shares = pooling.periods
-    for leaf in range(len(ratios)):
-        alive = 1.0
-        for k in range(shares.shape[1]):
-            total = 0.0
-            for c in range(len(shares)):
-                total += ratios[leaf, c] * shares[c, k]
-            lost = -alive * np.expm1(-total * pooling.widths[k])
-            counted = 1 - (starts[k] + starts[k + 1] - 1) / (2 * starts[len(starts) - 1])
-            for c in range(len(shares)):
-                incidences[leaf, c] += counted * lost * ratios[leaf, c] * shares[c, k] / total
-            alive -= lost
 
 
 @entry_kernel

@@ -70,6 +70,8 @@ class Layout(NamedTuple):
     population: Population
     timeline: Timeline
     unit: Ints  # of each row, in the caller's order
+    source: Ints  # the caller's position of each of `rows`
+    unit_weight: Floats  # of each of `rows`: the factor that its records leave to the bootstrap
     events: Floats  # the weight of each cause at each event time
     jumps: Floats  # the whole sample's hazard at each event time
 
@@ -130,7 +132,16 @@ def lay_out(
     callers_unit[order] = rows.unit
     if used is not None:
         callers_unit = _extend_units(callers_unit, subject, used)
-    return Layout(rows, weigh_units(unit_weight), timeline, callers_unit, events, jumps)
+    return Layout(
+        rows=rows,
+        population=weigh_units(unit_weight),
+        timeline=timeline,
+        unit=callers_unit,
+        source=order if used is None else np.flatnonzero(used)[order],
+        unit_weight=unit_weight[unit] if bootstrap else np.ones(len(unit)),
+        events=events,
+        jumps=jumps,
+    )
 
 
 def _extend_units(unit: Ints, subject: Ints | None, used: Bools) -> Ints:

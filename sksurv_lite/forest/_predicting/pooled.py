@@ -21,7 +21,7 @@ from sksurv_lite.forest._predicting.routing import IN_BAG, Router
 # Both priors are in events, beside those of one average leaf. The first draws a row's ratio in a
 # period towards its ratio over all periods, which so fills the times of which no leaf knows. It is
 # shared out among the periods. The second draws that overall ratio towards 1.
-_PERIOD_PRIOR = 4.0
+_PERIOD_PRIOR = 2.0
 _OVERALL_PRIOR = 0.1
 # Only where the whole sample dies out may a row's chance of an event at one time reach 1.
 _HIGHEST_STEP = 1 - 1e-6
@@ -177,9 +177,9 @@ def _estimate_ratios(
             seen = due = overall_prior * one_event
             for k in range(n_periods):
                 seen += sums[row, c * n_periods + k]
-                due += expected[k] * periods.shares[c, k]
+                due += expected[k] * periods.levels[c, k]
             for k in range(n_periods):
-                ratio[c, k] = seen / due * periods.shares[c, k]
+                ratio[c, k] = seen / due * periods.levels[c, k]
         prior = period_prior / n_periods * one_event
         for k in range(n_periods):
             overall = 0.0
