@@ -1,6 +1,7 @@
 """Fast survival analysis in which every model is a scikit-learn estimator."""
 
 from sksurv_lite._data.dates import target_from_dates
+from sksurv_lite._data.snapshots import make_snapshots
 from sksurv_lite._data.target import make_interval_target, make_target
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.competing import CauseSpecific
@@ -32,6 +33,7 @@ __all__ = [
     "WeibullAFT",
     "as_survival",
     "make_interval_target",
+    "make_snapshots",
     "make_target",
     "target_from_dates",
 ]

@@ -92,6 +92,16 @@ def as_survival(model: Any) -> SurvivalView:
     SurvivalView
         An object with every `predict...` method of the estimator, which takes the same X as
         `model`. The estimator itself is its attribute `estimator`.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> search = GridSearchCV(CoxPH(), {"alpha": [0.01, 1]}).fit(X, y)
+    >>> as_survival(search).predict_survival_function(X, [26, 52]).shape
+    (432, 2)
     """
     return model if isinstance(model, SurvivalView) else SurvivalView(model)
 

@@ -41,6 +41,14 @@ FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, r
 WITH_FEATURES = REGRESSIONS + FORESTS
 STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS]
 ALL = CURVES + WITH_FEATURES
+CAN_FIT_A_CONSTANT_HAZARD = [
+    *CURVES,
+    CoxPH(),
+    CoxPH(strata="plan"),
+    PENALISED[3],
+    *PARAMETRIC[:2],
+    *FORESTS,
+]
 TIMES = [2.0, 5.0, 9.5]
 
 

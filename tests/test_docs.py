@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,11 @@ MODULES = [
     importlib.import_module(module.name)
     for module in pkgutil.walk_packages(sksurv_lite.__path__, "sksurv_lite.")
 ]
+PUBLIC = {
+    name: getattr(module, name)
+    for module in [sksurv_lite, *MODULES]
+    for name in getattr(module, "__all__", [])
+}
 # A text block straight after an example is what that example prints.
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.S | re.M)
 
@@ -54,18 +60,33 @@ def test_links_lead_somewhere(page):
     ids=lambda test: test.name,
 )
 def test_docstring_examples(example):
+    plt.switch_backend("agg")
     assert doctest.DocTestRunner().run(example).failed == 0
+    plt.close("all")
 
 
-def test_the_reference_builds_with_every_public_name(tmp_path):
-    command = [sys.executable, "-m", "sphinx", "-qW", "-b", "text", ROOT / "docs/reference"]
-    subprocess.run([*command, tmp_path], check=True)
-    reference, index = (tmp_path / "index.txt").read_text(), (ROOT / "docs/api.md").read_text()
-    names = {name for module in [sksurv_lite, *MODULES] for name in getattr(module, "__all__", [])}
-    assert {
-        name for name in names if not re.search(rf"\.{name}\b", reference) or name not in index
-    } == set()
-    assert "predict_mean_time(" in reference  # inherited methods too
+def test_the_site_builds_with_a_page_for_each_public_name(tmp_path):
+    pytest.importorskip("myst_parser")
+    for name in ("docs", "sksurv_lite/datasets/data"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("reference"))
+    for path in ROOT.glob("*.md"):
+        shutil.copy(path, tmp_path)
+    site = tmp_path / "site"
+    subprocess.run(
+        [sys.executable, "-m", "sphinx", "-qW", tmp_path / "docs", site], cwd=ROOT, check=True
+    )
+    pages = {path.stem.rpartition(".")[2]: path for path in site.glob("reference/*.html")}
+    assert PUBLIC.keys() - pages.keys() == set()
+    assert "predict_mean_time" in pages["WeibullAFT"].read_text()  # inherited methods too
+
+
+def test_every_public_name_is_listed():
+    index = (ROOT / "docs/api.md").read_text()
+    assert [name for name in PUBLIC if f"`{name}`" not in index] == []
+
+
+def test_every_public_name_has_an_example():
+    assert [name for name, value in PUBLIC.items() if ">>>" not in value.__doc__] == []
 
 
 def test_demo_reports_every_model(capsys):

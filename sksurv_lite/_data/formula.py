@@ -4,6 +4,7 @@ import ast
 import copy
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from sksurv_lite._data.splines import spline_transforms
 
 _QUOTED_NAME = re.compile(r"`([^`]*)`|\bQ\((?:'([^']*)'|\"([^\"]*)\")\)")
 _COLUMN_AS_LEVELS = re.compile(r"C\((?:`([^`]*)`|(\w+))[,)]")
+_CALL = re.compile(r"([\w.]+)\s*\(")
+# These work row by row, or keep what they learn.
+_KNOWN_TRANSFORMS = set("C I Q bs cc center contr.treatment cr cs exp log poly scale".split())
 
 
 @stored
@@ -40,7 +44,7 @@ class Formula(NamedTuple):
             k: (Factor.Kind.CATEGORICAL, {"categories": v}) for k, v in self.categories.items()
         }
         spec = ModelSpec(
-            formula=["1", *_parse(self.text, self.others)],
+            formula=["1", *_parse(self.text, *self.others)],
             na_action="ignore",
             transform_state=copy.deepcopy(self.transform_state),
             encoder_state=levels,
@@ -135,8 +139,10 @@ def learn_formula(
     text: str, table: Table, used: Bools | None, skip: Collection[int], offsets: list[int]
 ) -> tuple[FormulaSchema, Floats]:
     """Learn from the `used` rows, and encode them. "." leaves out `skip` and `offsets`."""
+    if not isinstance(text, str):
+        raise ValueError(f"formula must be text, such as 'rx * sex + age'; got {text!r}.")
     others = [name for j, name in enumerate(table.names) if j not in [*skip, *offsets]]
-    factors = {factor for term in _parse(text, others) for factor in term.factors}
+    factors = {factor for term in _parse(text, *others) for factor in term.factors}
     sources = {factor.expr: _columns_in(factor, table.names) for factor in factors}
     wanted = set().union(*sources.values())
     unused = {j for j, name in enumerate(table.names) if name not in wanted and j not in offsets}
@@ -183,21 +189,20 @@ def learn_formula(
     )
     if not np.isfinite(schema.means).all():
         schema.check_finite(matrix)
-    if any(factor.eval_method.value == "python" for factor in factors):
+    if set(_CALL.findall(text)) - _KNOWN_TRANSFORMS:
         _check_rows_stand_alone(schema, raw, matrix)
     return schema, matrix
 
 
-def _parse(text: str, others: list[str]) -> list[Any]:
+@lru_cache(maxsize=64)
+def _parse(text: str, *others: str) -> list[Any]:
     """Return the terms, without the intercept."""
     from formulaic import Formula as parse
     from formulaic import SimpleFormula
     from formulaic.errors import FormulaicError
 
-    if not isinstance(text, str):
-        raise ValueError(f"formula must be text, such as 'rx * sex + age'; got {text!r}.")
     try:
-        terms = parse(text, _context={"__formulaic_variables_available__": others})
+        terms = parse(text, _context={"__formulaic_variables_available__": list(others)})
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"The formula {text!r} cannot be read. {error}") from None
     if not isinstance(terms, SimpleFormula):

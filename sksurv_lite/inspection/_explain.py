@@ -33,6 +33,14 @@ class Explanation:
         The rows that were explained.
     label : str
         What was predicted.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> explain(CoxPH().fit(X, y), X[:5], time=730).values.shape
+    (5, 8)
     """
 
     values: pd.DataFrame

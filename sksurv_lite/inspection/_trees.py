@@ -139,29 +139,31 @@ def _add_by_donors(
     A leaf that needs a features from the row and b from the donor gives each of the first
     shares[a, b] of its value, and takes shares[b, a] of it from each of the second.
     """
+    nodes, level_sets = tree.nodes, tree.level_sets
     source, chosen = np.zeros(matrix.shape[1], np.uint8), np.empty(len(shares), np.intp)
     detour = np.empty(len(shares), np.intp)  # the donor's side of each choice
     for row in range(len(matrix)):
         for donor in range(len(donors)):
-            node = n_chosen = n_own = 0
-            while True:
-                split = tree.nodes[node]
-                if (feature := split.feature) != LEAF_MARK:
-                    own = split.child + goes_right(split, matrix[row, feature], tree.level_sets)
-                    other = split.child + goes_right(split, donors[donor, feature], tree.level_sets)
+            node, n_chosen, n_own = 0, 0, 0
+            while node >= 0:
+                feature, child = nodes[node].feature, nodes[node].child
+                if feature != LEAF_MARK:
+                    own = child + goes_right(nodes[node], matrix[row, feature], level_sets)
+                    other = child + goes_right(nodes[node], donors[donor, feature], level_sets)
                     if own != other and source[feature] == _NOBODY:
                         source[feature], chosen[n_chosen], detour[n_chosen] = _ROW, feature, other
                         n_chosen, n_own = n_chosen + 1, n_own + 1
                     node = other if source[feature] == _DONOR else own
                     continue
-                value, n_other = tree.values[split.child], n_chosen - n_own
+                n_other = n_chosen - n_own
                 for place in range(n_chosen):
                     is_own = source[chosen[place]] == _ROW
                     share = shares[n_own, n_other] if is_own else -shares[n_other, n_own]
-                    values[row, chosen[place]] += value * share
-                while n_chosen and source[chosen[n_chosen - 1]] == _DONOR:
-                    n_chosen -= 1
-                    source[chosen[n_chosen]] = _NOBODY
-                if not n_chosen:
-                    break
-                source[chosen[n_chosen - 1]], node, n_own = _DONOR, detour[n_chosen - 1], n_own - 1
+                    values[row, chosen[place]] += tree.values[child] * share
+                node = -1  # go back to the last choice whose other side is still to be visited
+                while n_chosen > 0 and node < 0:
+                    last = chosen[n_chosen - 1]
+                    if source[last] == _ROW:
+                        source[last], node, n_own = _DONOR, detour[n_chosen - 1], n_own - 1
+                    else:
+                        source[last], n_chosen = _NOBODY, n_chosen - 1
