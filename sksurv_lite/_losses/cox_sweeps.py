@@ -1,8 +1,18 @@
 """Compiled sweeps over the risk sets of a Cox model.
 
-Sums of exp(eta) are kept relative to a `shift` that follows the largest eta at risk, so that an
-outlier can neither overflow them nor drown them. Rows that enter late are subtracted again, and a
-sum is rebuilt whenever that has cancelled most of it.
+The words that they use:
+
+slot
+    An event time within a stratum. Its deaths are the rows that have the event there.
+risk, shift
+    A row's risk is weight * exp(eta - shift). Each slot has a shift near the largest eta at risk,
+    so that an outlier can neither overflow a sum of risks nor drown it.
+entrant, rebuilt
+    Going back in time, a row that entered late is subtracted again. When that has cancelled most
+    of a sum, the sum is rebuilt from the rows that are left.
+spared
+    Under Efron's rule the j-th of d tied deaths sees the risk R = at risk - f * dying, where
+    f = j / d. So a row that dies in a slot is spared the share f of that death's hazard.
 """
 
 from typing import NamedTuple
@@ -20,8 +30,8 @@ _CANCELLED = 1e-5
 _RUN = 32
 
 
-class RiskSets(NamedTuple):
-    """Rows in order of the last event time at which they are at risk, and those times (slots)."""
+class SortedRows(NamedTuple):
+    """The rows in order of the last slot in which they are at risk."""
 
     weight: Floats
     event: Bools
@@ -30,43 +40,76 @@ class RiskSets(NamedTuple):
     starts: Ints  # slot k is the last of the rows from starts[k] up to starts[k + 1]
     entrants: Ints  # the rows in order of their first slot
     entrant_starts: Ints
-    opens: Bools  # no row is at risk both here and in the slot before; also True after the last
+    is_fresh: Bools  # the slot shares no row with the one before; also True after the last slot
     deaths: Floats  # the weight of each slot's deaths
-    steps: Ints  # their number under Efron's rule, and 1 under Breslow's
+    n_steps: Ints  # their number under Efron's rule, and 1 under Breslow's
 
 
-class Sums(NamedTuple):
-    """What one sweep finds. Risks are weight * exp(eta - shift), with the shift of the slot."""
+class Risks(NamedTuple):
+    """The risks at one linear predictor, by row and summed by slot."""
 
     eta: Floats
-    highest: float  # of all eta; the shift wherever it is near enough, as it usually is
+    usual_shift: float  # the largest eta, which is the shift of every slot that comes near it
     usual_risk: Floats  # of each row, with that shift
-    risk: Floats  # of each row, in its last slot
+    risk: Floats  # of each row, with the shift of its last slot
     shift: Floats
     rebuilt: Bools
-    # Under Efron's rule the j-th of d tied deaths sees the risk R_j = at risk - f * dying, where
-    # f = j / d. With w their mean weight, these are the sums over j of:
-    hazard: Floats  # w / R
-    relief: Floats  # w f / R
-    squares: Floats  # w / R^2, w f / R^2 and w f^2 / R^2, in three rows
+    at_risk: Floats
+    dying: Floats
+    log_numerator: float  # the sum over the deaths of weight * (eta - shift)
+
+
+class Hazards(NamedTuple):
+    """Sums over each slot's deaths, whose mean weight is w, for a row whose eta is the shift."""
+
+    jump: Floats  # w / R
+    jump_spared: Floats  # w f / R
+    variance: Floats  # w / R^2
+    variance_spared: Floats  # w f / R^2
+    variance_spared_twice: Floats  # w f^2 / R^2
+    log_denominator: float  # w log(R), over all slots
+
+
+class Mix(NamedTuple):
+    """What `sweep_features` writes for each slot, from S and D.
+
+    Those are the sums of risk * features over the rows at risk and over the deaths. A slot's line
+    is `of_all` * S - `of_deaths` * D. After it comes `extra` * D, unless `extra` is 0.
+    """
+
+    of_all: Floats
+    of_deaths: Floats
+    extra: Floats
+
+
+def sum_risks(sets: SortedRows, eta: Floats) -> Risks:
+    """Return the risks, with a shift chosen for each slot."""
+    usual_shift = float(eta.max())
+    usual_risk = eta - usual_shift
+    np.exp(usual_risk, out=usual_risk)  # NumPy's exp is several times quicker than a kernel's
+    usual_risk *= sets.weight
+    # Only entrants need their usual risk after their own has been set.
+    risk = usual_risk.copy() if len(sets.first) else usual_risk
+    return _sweep_risks(sets, eta, usual_shift, usual_risk, risk)
 
 
 @kernel
-def sweep_risks(sets: RiskSets, sums: Sums, at_risk: Floats, dying: Floats) -> float:
-    """Going back in time, choose each slot's shift, and sum the risks of its rows and deaths.
-
-    Returns the sum of weight * (eta - shift) over the deaths.
-    """
-    weight, event, starts, eta, risk = sets.weight, sets.event, sets.starts, sums.eta, sums.risk
-    highest, usual, opens, shifts = sums.highest, sums.usual_risk, sets.opens, sums.shift
-    value, total, peak, shift, end = 0.0, 0.0, 0.0, -np.inf, 0
-    for k in range(len(shifts) - 1, -1, -1):
-        if opens[k + 1]:
+def _sweep_risks(
+    sets: SortedRows, eta: Floats, usual_shift: float, usual_risk: Floats, risk: Floats
+) -> Risks:
+    """Go back in time, and correct `risk` in the slots whose shift is not the usual one."""
+    weight, event, starts, n_slots = sets.weight, sets.event, sets.starts, len(sets.deaths)
+    shifts, at_risk, dying = np.empty(n_slots), np.empty(n_slots), np.empty(n_slots)
+    rebuilt = np.zeros(n_slots, np.bool_)
+    log_numerator, total, peak, shift, end = 0.0, 0.0, 0.0, -np.inf, 0
+    for k in range(n_slots - 1, -1, -1):
+        if sets.is_fresh[k + 1]:
             total, peak, shift, end = 0.0, 0.0, -np.inf, starts[k + 1]
         elif len(sets.first):
             for position in range(sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]):
                 i = sets.entrants[position]
-                total -= usual[i] if shift == highest else weight[i] * np.exp(eta[i] - shift)
+                is_usual = shift == usual_shift
+                total -= usual_risk[i] if is_usual else weight[i] * np.exp(eta[i] - shift)
             if total < _CANCELLED * peak:
                 total, shift = 0.0, -np.inf
                 for i in range(starts[k + 1], end):
@@ -74,171 +117,182 @@ def sweep_risks(sets: RiskSets, sums: Sums, at_risk: Floats, dying: Floats) -> f
                         top = max(shift, eta[i])
                         total = total * np.exp(shift - top) + weight[i] * np.exp(eta[i] - top)
                         shift = top
-                peak, sums.rebuilt[k] = total, True
+                peak, rebuilt[k] = total, True
 
         rows = range(np.uint64(starts[k]), np.uint64(starts[k + 1]))  # unsigned needs no checks
-        if shift != highest:
+        if shift != usual_shift:
             top = shift
             for row in rows:
                 top = max(top, eta[row])
-            top = highest if highest < top + _HEADROOM else top
-            if top == highest or top > shift + _HEADROOM:
+            top = usual_shift if usual_shift < top + _HEADROOM else top
+            if top == usual_shift or top > shift + _HEADROOM:
                 total, peak, shift = total * np.exp(shift - top), peak * np.exp(shift - top), top
-        if shift != highest:
+        if shift != usual_shift:
             for row in rows:
                 risk[row] = weight[row] * np.exp(eta[row] - shift)
         of_deaths = 0.0
         for row in rows:
             total += risk[row]
             of_deaths += event[row] * risk[row]
-            value += event[row] * weight[row] * (eta[row] - shift)
+            log_numerator += event[row] * weight[row] * (eta[row] - shift)
         peak, shifts[k], at_risk[k], dying[k] = max(peak, total), shift, total, of_deaths
-    return value
+    return Risks(eta, usual_shift, usual_risk, risk, shifts, rebuilt, at_risk, dying, log_numerator)
+
+
+def sum_hazards(sets: SortedRows, risks: Risks) -> Hazards:
+    """Return the hazards that the risks imply."""
+    as_if_untied = float(sets.deaths @ np.log(risks.at_risk))
+    return _sum_over_ties(sets, risks.at_risk, risks.dying, as_if_untied)
 
 
 @summing_kernel
-def sum_over_ties(sets: RiskSets, sums: Sums, at_risk: Floats, dying: Floats) -> float:
-    """Fill the rest of `sums`, and return the sum of w log(1 / R) over the deaths."""
-    hazards, reliefs, squares = sums.hazard, sums.relief, sums.squares
-    steps, deaths = sets.steps, sets.deaths
-    value, product, power = 0.0, 1.0, 0.0  # product ** power stands in for many logarithms
-    for k in range(len(at_risk)):
-        share = 1.0 if steps[k] == 1 else 1 / steps[k]
-        mean, inverse = deaths[k] * share, 1 / at_risk[k]
-        if mean != power or not 1e-100 < product < 1e100:
-            value, product, power = value + power * np.log(product), 1.0, mean
-        product *= inverse
-        hazard, relief, square, mixed, tied = inverse, 0.0, inverse * inverse, 0.0, 0.0
-        for low in range(1, steps[k], _RUN):
-            ratio = 1.0
-            for j in range(np.int32(low), np.int32(min(low + _RUN, steps[k]))):
+def _sum_over_ties(
+    sets: SortedRows, at_risk: Floats, dying: Floats, log_denominator: float
+) -> Hazards:
+    n_slots = len(at_risk)
+    jump, variance = np.empty(n_slots), np.empty(n_slots)
+    jump_spared, variance_spared, twice = np.zeros(n_slots), np.zeros(n_slots), np.zeros(n_slots)
+    for k in range(n_slots):
+        inverse = 1 / at_risk[k]
+        jump[k], variance[k] = sets.deaths[k] * inverse, sets.deaths[k] * inverse * inverse
+    for k in range(n_slots):
+        n_steps = sets.n_steps[k]
+        if n_steps == 1:
+            continue
+        share, mean = 1 / n_steps, sets.deaths[k] / n_steps
+        inverses, spared, squares, squares_spared, squares_twice = 0.0, 0.0, 0.0, 0.0, 0.0
+        for low in range(0, n_steps, _RUN):
+            ratio = 1.0  # of at_risk to R, multiplied up to save logarithms
+            for j in range(np.int32(low), np.int32(min(low + _RUN, n_steps))):
                 gone = j * share
                 inverse = 1 / (at_risk[k] - gone * dying[k])
                 ratio *= inverse * at_risk[k]
-                hazard, relief = hazard + inverse, relief + gone * inverse
-                square += inverse * inverse
-                mixed += gone * inverse * inverse
-                tied += gone * gone * inverse * inverse
-            value += mean * np.log(ratio)
-        if steps[k] > 1:
-            value -= mean * (steps[k] - 1) * np.log(at_risk[k])
-        hazards[k], reliefs[k] = mean * hazard, mean * relief
-        squares[0, k], squares[1, k], squares[2, k] = mean * square, mean * mixed, mean * tied
-    return value + power * np.log(product)
+                inverses, spared = inverses + inverse, spared + gone * inverse
+                squares += inverse * inverse
+                squares_spared += gone * inverse * inverse
+                squares_twice += gone * gone * inverse * inverse
+            log_denominator -= mean * np.log(ratio)
+        jump[k], jump_spared[k], variance[k] = mean * inverses, mean * spared, mean * squares
+        variance_spared[k], twice[k] = mean * squares_spared, mean * squares_twice
+    return Hazards(jump, jump_spared, variance, variance_spared, twice, log_denominator)
 
 
 @kernel
 def sweep_features(
-    sets: RiskSets,
-    sums: Sums,
-    mix: Floats,
-    rows: Floats,
-    offset: int,
-    slot: int,
-    low: int,
-    high: int,
-    running: Floats,
-    out: Floats,
-) -> tuple[int, int]:
-    """Carry the risk-weighted sums of features back through the rows from `high` down to `low`.
+    sets: SortedRows, risks: Risks, mix: Mix, features: Floats, block: Ints, sums: Floats
+) -> Floats:
+    """Carry S and D, the two rows of `sums`, back through the rows from block[1] to block[0].
 
-    `running` holds those sums over the rows at risk (S) and over the slot's deaths (D). Each
-    finished slot writes mix[0] * S + mix[1] * D to `out`, and then mix[2] * D unless that is 0.
-    Row i is `rows[i - offset]`; entry times need every row. Returns the slot reached and the
-    number of lines written.
+    `features` holds just those rows, or all of them, as entry times require. Returns the lines of
+    the slots that were finished, in order of time.
     """
-    n_terms, n_lines, k = rows.shape[1], 0, slot
+    low, high, n_terms = block[0], block[1], features.shape[1]
+    offset = 0 if len(features) == len(sets.weight) else low
+    lines = np.empty((high - low + 1, n_terms))  # a slot with an extra line has two deaths
+    line, k = len(lines), sets.last[high - 1]
     for i in range(high - 1, low - 1, -1):
-        if i == sets.starts[k + 1] - 1 and not sets.opens[k + 1] and len(sets.first):
-            if sums.rebuilt[k] or sums.shift[k] != sums.highest:
-                _remove_entrants(sets, sums, rows, k, running)
+        if i == sets.starts[k + 1] - 1 and not sets.is_fresh[k + 1] and len(sets.first):
+            if risks.rebuilt[k] or risks.shift[k] != risks.usual_shift:
+                _remove_entrants(sets, risks, features, k, sums)
             else:
                 for position in range(sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]):
                     entrant = sets.entrants[position]
                     for j in range(n_terms):
-                        running[0, j] -= sums.usual_risk[entrant] * rows[entrant, j]
-        risk, dying = sums.risk[i], sums.risk[i] * sets.event[i]
+                        sums[0, j] -= risks.usual_risk[entrant] * features[entrant, j]
+        risk, dying = risks.risk[i], risks.risk[i] * sets.event[i]
         for j in range(n_terms):
-            running[0, j] += risk * rows[i - offset, j]
-            running[1, j] += dying * rows[i - offset, j]
+            sums[0, j] += risk * features[i - offset, j]
+            sums[1, j] += dying * features[i - offset, j]
         if i > sets.starts[k]:
             continue
-        if mix[2, k] != 0:
-            for j in range(n_terms):
-                out[n_lines, j] = mix[2, k] * running[1, j]
-            n_lines += 1
         carried = 1.0
-        if sets.opens[k] or sums.rebuilt[k - 1]:
+        if sets.is_fresh[k] or risks.rebuilt[k - 1]:
             carried = 0.0
-        elif sums.shift[k] != sums.shift[k - 1]:
-            carried = np.exp(sums.shift[k] - sums.shift[k - 1])
-        of_all, of_deaths = mix[0, k], mix[1, k]
+        elif risks.shift[k] != risks.shift[k - 1]:
+            carried = np.exp(risks.shift[k] - risks.shift[k - 1])
+        if mix.extra[k] != 0:
+            line -= 1
+            for j in range(n_terms):
+                lines[line, j] = mix.extra[k] * sums[1, j]
+        of_all, of_deaths = mix.of_all[k], mix.of_deaths[k]
+        line, k = line - 1, k - 1
         for j in range(n_terms):
-            out[n_lines, j] = of_all * running[0, j] + of_deaths * running[1, j]
-            running[0, j] *= carried
-            running[1, j] = 0.0
-        n_lines, k = n_lines + 1, k - 1
-    return k, n_lines
+            lines[line, j] = of_all * sums[0, j] - of_deaths * sums[1, j]
+            sums[0, j] *= carried
+            sums[1, j] = 0.0
+    return lines[line:]
 
 
 @kernel
-def _remove_entrants(sets: RiskSets, sums: Sums, rows: Floats, k: int, running: Floats) -> None:
-    """Leave in `running` only the rows of later slots that are still at risk in slot k."""
-    rebuild = sums.rebuilt[k]
+def _remove_entrants(
+    sets: SortedRows, risks: Risks, features: Floats, k: int, sums: Floats
+) -> None:
+    """Leave in S only the rows of later slots that are still at risk in slot k."""
+    rebuild = risks.rebuilt[k]
     low, high = sets.entrant_starts[k + 1], sets.entrant_starts[k + 2]
     if rebuild:
         end = k + 1
-        while not sets.opens[end]:
+        while not sets.is_fresh[end]:
             end += 1
         low, high = sets.starts[k + 1], sets.starts[end]
     for position in range(low, high):
         i = position if rebuild else sets.entrants[position]
         if not rebuild or sets.first[i] <= k:
-            risk = (1 if rebuild else -1) * sets.weight[i] * np.exp(sums.eta[i] - sums.shift[k])
-            for j in range(rows.shape[1]):
-                running[0, j] += risk * rows[i, j]
+            risk = (1 if rebuild else -1) * sets.weight[i] * np.exp(risks.eta[i] - risks.shift[k])
+            for j in range(features.shape[1]):
+                sums[0, j] += risk * features[i, j]
 
 
 @kernel
-def integrate(
-    sets: RiskSets, sums: Sums, values: Floats, relief: Floats, totals: Floats, out: Floats
-) -> None:
-    """Sum each row's risk times `values` over its slots, less `relief` in the slot of its death.
+def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, out: Floats) -> None:
+    """Sum each row's risk times `values` over its slots, less `spared` in the slot of its death.
 
-    The last four arrays are all vectors or all matrices. `totals` is scratch, shaped as `values`.
+    The last three arrays are all vectors or all matrices.
     """
     # The width of vectors is known when compiling, so their inner loops vanish.
     n_slots, width = len(values), 1 if values.ndim == 1 else values.shape[-1]
-    values, relief = values.reshape(-1, width), relief.reshape(-1, width)
-    totals, out = totals.reshape(-1, width), out.reshape(-1, width)
-    shift, eta, base = sums.shift, sums.eta, np.empty(n_slots)  # totals are relative to base
-    is_usual = True
+    values, spared = values.reshape(-1, width), spared.reshape(-1, width)
+    out, shift, eta = out.reshape(-1, width), risks.shift, risks.eta
+    # The running totals of `values` are relative to `base`, the lowest shift so far.
+    totals, base, is_usual = np.empty((n_slots, width)), np.empty(n_slots), True
     for k in range(n_slots):
-        base[k] = shift[k] if sets.opens[k] else min(base[k - 1], shift[k])
-        old = 1.0 if sets.opens[k] or base[k] == base[k - 1] else np.exp(base[k] - base[k - 1])
+        is_fresh = sets.is_fresh[k]
+        base[k] = shift[k] if is_fresh else min(base[k - 1], shift[k])
+        old = 1.0 if is_fresh or base[k] == base[k - 1] else np.exp(base[k] - base[k - 1])
         new = 1.0 if base[k] == shift[k] else np.exp(base[k] - shift[k])
         is_usual &= base[k] == shift[k]
         for j in range(width):
-            totals[k, j] = new * values[k, j] + (0.0 if sets.opens[k] else old * totals[k - 1, j])
+            totals[k, j] = new * values[k, j] + (0.0 if is_fresh else old * totals[k - 1, j])
 
     for i in range(len(eta)):
         slot = np.uint64(sets.last[i])
-        risk = sums.risk[i] if is_usual else sets.weight[i] * np.exp(eta[i] - base[slot])
-        dying = sums.risk[i] * sets.event[i]
+        risk = risks.risk[i] if is_usual else sets.weight[i] * np.exp(eta[i] - base[slot])
+        dying = risks.risk[i] * sets.event[i]
         for j in range(width):
-            out[i, j] = risk * totals[slot, j] - dying * relief[slot, j]
+            out[i, j] = risk * totals[slot, j] - dying * spared[slot, j]
 
-    for i in range(len(sets.first)):
-        if sets.opens[sets.first[i]]:
+    for i in range(len(sets.first)):  # take away the slots that an entrant missed
+        if sets.is_fresh[sets.first[i]]:
             continue
         before, last = sets.first[i] - 1, sets.last[i]
-        risk = sums.risk[i]
+        risk = risks.risk[i]
         if base[before] != shift[last]:
             risk = sets.weight[i] * np.exp(eta[i] - base[before])
         for j in range(width):
             missed = risk * totals[before, j]
             out[i, j] -= missed
             if not abs(out[i, j]) >= _CANCELLED * abs(missed):
-                out[i, j] = -sums.risk[i] * sets.event[i] * relief[last, j]
+                out[i, j] = -risks.risk[i] * sets.event[i] * spared[last, j]
                 for m in range(before + 1, last + 1):
                     out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]
+
+
+@kernel
+def add_own_scores(
+    sets: SortedRows, slope: Floats, features: Floats, means: Floats, scores: Floats
+) -> None:
+    """Add slope * features to each row's scores, and take its slot's `means` from each death's."""
+    for i in range(len(scores)):
+        observed, slot = sets.weight[i] * sets.event[i], sets.last[i]
+        for j in range(scores.shape[1]):
+            scores[i, j] += slope[i] * features[i, j] - observed * means[slot, j]

@@ -64,7 +64,7 @@ class CauseSpecific(SurvivalEstimator):
 
     Examples
     --------
-    >>> from sksurv_lite.datasets._loans import make_loans
+    >>> from sksurv_lite.datasets import make_loans
     >>> X, y = make_loans(2000, random_state=0)
     >>> model = CauseSpecific(CoxPH()).fit(X, y)
     >>> print(model.predict_event_probability(X, 60, cause="default").mean().round(1))

@@ -24,7 +24,7 @@ def typical(eta: Floats) -> float:
 def baseline_hazards(point: CoxPoint, reference: float, begin: float) -> Baselines:
     """Return each stratum's curve for the linear predictor `reference`, by the fit's tie rule."""
     likelihood = point.likelihood
-    jumps = point.sums.hazard * bounded_exp(reference - point.sums.shift)
+    jumps = point.hazards.jump * bounded_exp(reference - point.risks.shift)
     return make_baselines(likelihood.times, likelihood.bounds, jumps, None, likelihood.ends, begin)
 
 

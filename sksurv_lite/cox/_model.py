@@ -9,8 +9,8 @@ from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
 from sksurv_lite._data.groups import Grouping, learn_groups
-from sksurv_lite._data.outcome import without_zero_weights
-from sksurv_lite._losses.cox import TIES, PartialLikelihood
+from sksurv_lite._data.outcome import Outcome, without_zero_weights
+from sksurv_lite._losses.cox import TIES, CoxPoint, PartialLikelihood
 from sksurv_lite._regression import Regression, Sample
 from sksurv_lite._solvers.newton import Solution
 from sksurv_lite.cox._baseline import baseline_hazards, bounded_exp, stratum_offsets, typical
@@ -116,17 +116,22 @@ class CoxModel(Regression):
 
     def _keep_fit(self, solution: Solution, sample: Sample, clusters: Ints | None = None) -> None:
         outcome, point = sample.outcome, solution.iterate.point
+        assert isinstance(point, CoxPoint)
         self._keep(solution, int(outcome.event.sum()), clusters)
         self._ties, self._inverse_information = self.ties, solution.inverse
-        self._reference = typical(point.sums.eta)  # type: ignore[attr-defined]
-        self._baselines = pooled = baseline_hazards(point, self._reference, outcome.begin)  # type: ignore[arg-type]
+        self._reference = typical(point.risks.eta)
+        self._baselines = pooled = baseline_hazards(point, self._reference, outcome.begin)
         if sample.strata is not None:  # the pooled curve comes last, for strata unseen in training
-            likelihood = PartialLikelihood(outcome, None, self.ties)
+            likelihood = self._likelihood(outcome, None)
             eta = self._checked_predictor(sample.matrix)[likelihood.rows]
             pooled = baseline_hazards(likelihood.at([eta]), self._reference, outcome.begin)
             self._baselines = self._baselines.followed_by(pooled)
             self._offsets = stratum_offsets(self._baselines)
         self.event_times_ = pooled.times[1:].copy()
+
+    def _likelihood(self, outcome: Outcome, strata: Ints | None) -> PartialLikelihood:
+        """Return the likelihood of some rows, by the rules of the last fit."""
+        return PartialLikelihood(outcome, strata, self._ties)
 
     def _revisit(self, X: Any, y: Any, sample_weight: Any) -> TrainingFit:
         """Rebuild the fit from its training data, having checked that it is that data."""
@@ -141,7 +146,7 @@ class CoxModel(Regression):
         eta = self._checked_predictor(matrix)
         strata = None if self._strata is None else self._strata.assign(table)
         if outcome.event.any() and (strata is None or np.bincount(strata).all()):
-            likelihood = PartialLikelihood(outcome, strata, self._ties)
+            likelihood = self._likelihood(outcome, strata)
             point = likelihood.at([eta[likelihood.rows]])
             value = likelihood.in_given_units(point.value)
             slack = 1e-9 * max(abs(value), likelihood.mean_weight * len(matrix))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,17 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.cox import CoxPoint
 
-if TYPE_CHECKING:
-    from sksurv_lite.cox._model import CoxModel
-
 
 class TrainingFit:
     """The likelihood of a fitted model at its solution.
 
-    `matrix` and `outcome` hold the rows of positive weight, which are at `positions` among the
-    caller's `n_rows`.
+    `model` is a `CoxModel`. `matrix` and `outcome` hold the rows of positive weight, which are at
+    `positions` among the caller's `n_rows`.
     """
 
     def __init__(
         self,
-        model: "CoxModel",
+        model: Any,
         matrix: Floats,
         outcome: Outcome,
         point: CoxPoint,
@@ -43,7 +40,7 @@ class TrainingFit:
 
     def martingale(self) -> Floats:
         """Return events seen less events expected."""
-        return self._in_given_order(self.point.slope / self.point.sets.weight)
+        return self._in_given_order(self.point.slope / self._weight())
 
     def deviance(self) -> Floats:
         """Return martingale residuals, made more symmetric."""
@@ -55,7 +52,7 @@ class TrainingFit:
     def score(self) -> pd.DataFrame:
         """Return each row's share of the gradient, for a weight of 1."""
         scores = self.point.row_scores(self.design)
-        scores /= self.point.sets.weight[:, None]
+        scores /= self._weight()[:, None]
         return self._frame(self._in_given_order(self._in_feature_units(scores)))
 
     def dfbeta(self) -> pd.DataFrame:
@@ -74,6 +71,9 @@ class TrainingFit:
         residuals *= len(residuals) / self.likelihood.mean_weight  # R counts events unweighted
         coef = self._coefficient_change(residuals) + self.model.coef_
         return self._frame(coef, self._event_times())
+
+    def _weight(self) -> Floats:
+        return self.outcome.weight[self.likelihood.rows] / self.likelihood.mean_weight
 
     def _coefficient_change(self, scores: Floats) -> Floats:
         inverse, free = self.model._inverse_information, self.model._free

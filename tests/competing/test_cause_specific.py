@@ -20,7 +20,7 @@ from sksurv_lite import (
     make_target,
 )
 from sksurv_lite.competing import CauseSpecific
-from sksurv_lite.datasets._loans import make_loans, true_loan_incidence
+from sksurv_lite.datasets import make_loans, true_loan_incidence
 from tests.competing.data import DATA, NEW, SMALL, SMALL_Y, TIMES, R, target
 from tests.models import each
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sksurv_lite.datasets._loans import make_loans, true_loan_incidence
+from sksurv_lite.datasets import make_loans, true_loan_incidence
 
 
 @pytest.mark.parametrize("cause", ["default", "prepaid"])

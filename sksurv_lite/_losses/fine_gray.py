@@ -1,0 +1,256 @@
+"""Fine and Gray's partial likelihood, in time linear in the rows.
+
+It is Cox's with Breslow's rule, but a row that had another cause at T lingers in every later risk
+set, with its weight times G(t-) / G(T-). G is the chance of being uncensored, in the row's stratum.
+So each of Cox's sums back in time gains G(t-) times a sum forward in time, of risk / G(T-).
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.segments import count_before, cumsum_within, group_rows
+from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._data.design import Design, blocks
+from sksurv_lite._data.outcome import NO_CAUSE, Outcome
+from sksurv_lite._losses.cox import CoxPoint, PartialLikelihood
+from sksurv_lite._losses.cox_sweeps import Mix, Risks, SortedRows, sum_risks
+from sksurv_lite._risk.life_table import survival_before, tally
+from sksurv_lite._risk.risk_sets import index_times
+
+
+class _Censoring(NamedTuple):
+    """The estimate of G, on a grid of every row's time. Rows are in the outcome's order."""
+
+    bounds: Ints
+    next_slot: Ints  # the first slot at or after each time
+    at_risk: Floats
+    jumps: Floats  # the hazard of censoring
+    place: Ints  # of each row's time
+    weight: Floats
+    is_censored: Bools
+
+
+class FineGrayLikelihood(PartialLikelihood):
+    """The risk sets of an outcome whose `event` marks one cause, while `cause` marks them all."""
+
+    def __init__(self, outcome: Outcome, strata: Ints | None) -> None:
+        self.mean_weight = float(outcome.weight.mean())
+        weight, grid = outcome.weight / self.mean_weight, index_times(outcome, strata)
+        is_censored = ~outcome.event if outcome.cause is None else outcome.cause == NO_CAUSE
+        counts, has_slot = tally(grid, is_censored, weight), grid.holding(outcome.event)
+        self.censoring = _Censoring(
+            bounds=grid.bounds,
+            next_slot=count_before(has_slot),
+            at_risk=counts.at_risk,
+            jumps=counts.jumps,
+            place=grid.last,
+            weight=weight,
+            is_censored=is_censored,
+        )
+        uncensored = survival_before(counts.jumps, grid.bounds, False)
+        self.uncensored = uncensored[has_slot]
+        lingering = weight * ~(is_censored | outcome.event) / uncensored[grid.last]
+
+        # A row that lingers from before its stratum's first slot counts as ending in that slot.
+        slots = grid.of_events(outcome.event, strata)
+        early = np.flatnonzero((slots.first > slots.last) & (lingering > 0))
+        if strata is not None:
+            early = early[slots.first[early] < slots.bounds[strata[early] + 1]]
+        slots.last[early], given = slots.first[early], outcome.weight.copy()
+        given[early] = self.mean_weight * lingering[early] * self.uncensored[slots.first[early]]
+        self._sort_rows(outcome.replace(weight=given), slots, "breslow")
+        self.lingering = lingering[self.rows]
+
+    def at(self, predictors: Sequence[Floats]) -> "FineGrayPoint":
+        """Evaluate at the one linear predictor."""
+        return FineGrayPoint(self, sum_risks(self.sets, *predictors))
+
+
+class FineGrayPoint(CoxPoint):
+    """A row that lingers has the risk `lingering` * `fading` in each slot after its last."""
+
+    likelihood: FineGrayLikelihood
+
+    def __init__(self, likelihood: FineGrayLikelihood, risks: Risks) -> None:
+        sets = likelihood.sets
+        # Lingering risks have a shift of their own, which no slot's shift may be below.
+        floor = _highest_lingering(sets, likelihood.lingering, risks.eta)
+        risks = _raise_shifts(sets, risks, floor)
+        self.lingering = likelihood.lingering * np.exp(np.minimum(risks.eta - floor[sets.last], 0))
+        self.fading = likelihood.uncensored * np.exp(floor - risks.shift)
+        leaving = np.bincount(sets.last, self.lingering, len(floor))
+        lingered = self.fading * _sum_before(leaving, sets.is_fresh)
+        super().__init__(likelihood, risks._replace(at_risk=risks.at_risk + lingered))
+
+    def influence(self, design: Floats) -> Floats:
+        """Return each row's weighted share of the gradient, with its effect through G.
+
+        The rows are all those of the outcome, in its order.
+        """
+        likelihood, censoring = self.likelihood, self.likelihood.censoring
+        means, faded = self.mean_features(design), self.fading * self.hazards.jump
+        hazard_ahead = cumsum_within(faded, likelihood.bounds, True)
+        position = np.full(len(censoring.weight), -1)
+        position[likelihood.rows] = np.arange(len(likelihood.rows))
+        return _add_censoring_scores(
+            censoring,
+            *group_rows(censoring.place, len(censoring.jumps)),
+            _Lingering(position, self.lingering, design, self.row_scores(design)),
+            _Ahead(likelihood.bounds, hazard_ahead, _sum_ahead(faded, means, self.sets.is_fresh)),
+        )
+
+    def _sweep(self, design: Design, mix: Mix) -> Iterator[tuple[slice, Floats, Floats]]:
+        lingered = np.empty((len(self.fading), design.shape[1]))
+        sums, factor = np.zeros(design.shape[1]), mix.of_all * self.fading
+        for block in blocks(design.shape[0]):
+            _sweep_forward(
+                self.sets, self.lingering, factor, design[block], block.start, sums, lingered
+            )
+        end = len(lingered)
+        for block, rows, lines in super()._sweep(design, mix):  # Breslow's rule: one line a slot
+            lines += lingered[end - len(lines) : end]
+            end -= len(lines)
+            yield block, rows, lines
+
+    def _integrate(self, values: Floats, spared: Floats) -> Floats:
+        out, is_fresh = super()._integrate(values, spared), self.sets.is_fresh
+        ahead = _sum_ahead(self.fading, values.reshape(len(values), -1), is_fresh)
+        _add_later_slots(self.sets, self.lingering, ahead, out.reshape(len(out), -1))
+        return out
+
+
+def _raise_shifts(sets: SortedRows, risks: Risks, floor: Floats) -> Risks:
+    """Return the same risks, measured from shifts that are at least `floor`."""
+    if (floor <= risks.shift).all():
+        return risks
+    shift = np.maximum(risks.shift, floor)
+    scale = np.exp(risks.shift - shift)
+    return risks._replace(
+        shift=shift,
+        risk=risks.risk * scale[sets.last],
+        at_risk=risks.at_risk * scale,
+        dying=risks.dying * scale,
+        log_numerator=risks.log_numerator - float(sets.deaths @ (shift - risks.shift)),
+    )
+
+
+@kernel
+def _highest_lingering(sets: SortedRows, lingering: Floats, eta: Floats) -> Floats:
+    """Return, by slot, the largest eta that lingers in its stratum, or -inf."""
+    highest, first = np.empty(len(sets.deaths)), 0
+    for end in range(1, len(highest) + 1):
+        if sets.is_fresh[end]:
+            top = -np.inf
+            for i in range(sets.starts[first], sets.starts[end]):
+                top = max(top, eta[i] if lingering[i] > 0 else -np.inf)
+            for k in range(first, end):
+                highest[k] = top
+            first = end
+    return highest
+
+
+@kernel
+def _sum_before(values: Floats, is_fresh: Bools) -> Floats:
+    """Sum over the earlier slots of the stratum."""
+    sums = np.empty(len(values))
+    for k in range(len(values)):
+        sums[k] = 0.0 if is_fresh[k] else sums[k - 1] + values[k - 1]
+    return sums
+
+
+@kernel
+def _sum_ahead(factor: Floats, values: Floats, is_fresh: Bools) -> Floats:
+    """Sum factor * values over each slot and the later ones of its stratum."""
+    sums = np.empty(values.shape)
+    for k in range(len(values) - 1, -1, -1):
+        for j in range(values.shape[1]):
+            sums[k, j] = factor[k] * values[k, j] + (0.0 if is_fresh[k + 1] else sums[k + 1, j])
+    return sums
+
+
+@kernel
+def _add_later_slots(sets: SortedRows, lingering: Floats, ahead: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        following = sets.last[i] + 1
+        if not sets.is_fresh[following]:
+            for j in range(out.shape[1]):
+                out[i, j] += lingering[i] * ahead[following, j]
+
+
+@kernel
+def _sweep_forward(
+    sets: SortedRows,
+    lingering: Floats,
+    factor: Floats,
+    rows: Floats,
+    offset: int,
+    sums: Floats,
+    lines: Floats,
+) -> None:
+    """Carry the `sums` of lingering * features through some rows. A slot gets those before it."""
+    for i in range(offset, offset + len(rows)):
+        k = sets.last[i]
+        if i == sets.starts[k]:
+            kept = 0.0 if sets.is_fresh[k] else 1.0
+            for j in range(len(sums)):
+                sums[j] *= kept
+                lines[k, j] = factor[k] * sums[j]
+        for j in range(len(sums)):
+            sums[j] += lingering[i] * rows[i - offset, j]
+
+
+class _Lingering(NamedTuple):
+    """The rows of the sweeps."""
+
+    position: Ints  # of each row of the outcome among them, or -1
+    risk: Floats
+    features: Floats
+    scores: Floats  # were G known
+
+
+class _Ahead(NamedTuple):
+    """Sums over each slot and the later ones of its stratum."""
+
+    bounds: Ints
+    hazard: Floats  # times `fading`
+    means: Floats  # the same, times the slot's mean features
+
+
+@kernel
+def _add_censoring_scores(
+    censoring: _Censoring, order: Ints, starts: Ints, rows: _Lingering, ahead: _Ahead
+) -> Floats:
+    """Add the integral of q / (weight at risk) over each row's martingale of censoring.
+
+    q(u) is how the gradient depends on censoring at u: the sum, over the rows that linger from
+    before u and the slots from u on, of expected events times features less their mean.
+    """
+    n_terms = rows.features.shape[1]
+    scores, pull = np.empty((len(order), n_terms)), np.empty(n_terms)
+    for stratum in range(len(ahead.bounds) - 1):
+        risk, features, expected = 0.0, np.zeros(n_terms), np.zeros(n_terms)
+        for u in range(censoring.bounds[stratum], censoring.bounds[stratum + 1]):
+            k = censoring.next_slot[u]
+            matters = censoring.jumps[u] > 0 and k < ahead.bounds[stratum + 1]
+            if matters:
+                inverse = 1 / censoring.at_risk[u]
+                for j in range(n_terms):
+                    pull[j] = (features[j] * ahead.hazard[k] - risk * ahead.means[k, j]) * inverse
+                    expected[j] += pull[j] * censoring.jumps[u]
+            for place in range(starts[u], starts[u + 1]):
+                row = order[place]
+                weight, i = censoring.weight[row], rows.position[row]
+                for j in range(n_terms):
+                    scores[row, j] = -weight * expected[j]
+                if matters and censoring.is_censored[row]:
+                    for j in range(n_terms):
+                        scores[row, j] += weight * pull[j]
+                if i >= 0:
+                    risk += rows.risk[i]
+                    for j in range(n_terms):
+                        scores[row, j] += rows.scores[i, j]
+                        features[j] += rows.risk[i] * rows.features[i, j]
+    return scores
