@@ -157,7 +157,8 @@ def check_same_index(**arguments: Any) -> None:
     """Refuse pandas arguments that hold the same rows in different orders."""
     indexes = {k: v.index for k, v in arguments.items() if isinstance(v, pd.Series | pd.DataFrame)}
     for (name, first), (other, index) in combinations(indexes.items(), 2):
-        if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
+        is_other_order = len(index) == len(first) and not index.equals(first)
+        if is_other_order and index.isin(first).all() and first.isin(index).all():
             raise ValueError(
                 f"{listing([name, other])} have the same index in different orders, and rows are "
                 "paired by position. Align them, or pass arrays."

@@ -171,3 +171,8 @@ def test_features_are_copied_at_most_once(container):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 1.2 * values.nbytes
+
+
+def test_an_index_that_repeats_some_labels_is_no_reordering():
+    times = pd.Series([1, 2, 3])
+    assert len(make_target(time=times, event=pd.Series([1, 0, 1], index=[0, 0, 0]))) == 3
