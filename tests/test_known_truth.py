@@ -28,12 +28,12 @@ def simulate(kind):
     """Return X, y, each row's hazard, and the tenures at which the data knows the risk."""
     rng = np.random.default_rng(7)
     if kind == "the sign-up date is a feature":
-        X, hazard, lifetime = accounts(rng, 6000, 0.05)
+        X, hazard, lifetime = accounts(rng, 24_000, 0.05)
         age = rng.uniform(0, 25, len(X))
         y = make_target(time=np.minimum(lifetime, age), event=lifetime <= age)
         return X.assign(noise=age), y, hazard, [0, 5, 10]
     if kind == "one plan is followed for less":
-        X, hazard, lifetime = accounts(rng, 6000, 0.04)
+        X, hazard, lifetime = accounts(rng, 24_000, 0.04)
         followed = np.where(X["plan"] == "pro", 14, 40) * rng.uniform(0.7, 1, len(X))
         y = make_target(time=np.minimum(lifetime, followed), event=lifetime <= followed)
         return X, y, hazard, [0, 4, 8]
@@ -48,7 +48,7 @@ def simulate(kind):
         )
         seen = lifetime > entry
         return X[seen], y[seen], hazard[seen], [2, 20, 40]
-    X, hazard, lifetime = accounts(rng, 3000, 0.03)
+    X, hazard, lifetime = accounts(rng, 6000, 0.03)
     followed = rng.uniform(0, 30, len(X))
     y = make_target(time=np.minimum(lifetime, followed), event=lifetime <= followed)
     X, y, rows = split_at_times(X, y, np.arange(1, 30), return_rows=True)

@@ -20,7 +20,23 @@ _QUOTED_NAME = re.compile(r"`([^`]*)`|\bQ\((?:'([^']*)'|\"([^\"]*)\")\)")
 _COLUMN_AS_LEVELS = re.compile(r"C\((?:`([^`]*)`|(\w+))[,)]")
 _CALL = re.compile(r"([\w.]+)\s*\(")
 # These work row by row, or keep what they learn.
-_KNOWN_TRANSFORMS = set("C I Q bs cc center contr.treatment cr cs exp log poly scale".split())
+_KNOWN_TRANSFORMS = set(
+    [
+        "C",
+        "I",
+        "Q",
+        "bs",
+        "cc",
+        "center",
+        "contr.treatment",
+        "cr",
+        "cs",
+        "exp",
+        "log",
+        "poly",
+        "scale",
+    ]
+)
 
 
 @stored
