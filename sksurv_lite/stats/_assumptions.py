@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import check_number
+from sksurv_lite._data.design import NUMERIC
 from sksurv_lite.cox._residuals import TrainingFit
 from sksurv_lite.stats._score_tests import revisit, trend_tests
 
@@ -36,6 +37,15 @@ class AssumptionReport:
         Draws the scaled Schoenfeld residuals of the flagged columns, or of all if none is. It
         takes the options of `sksurv_lite.plot.SchoenfeldDisplay.from_estimator`. It holds the
         model, X and y, and so does a pickle of the report.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> report = check_assumptions(CoxPH().fit(X, y), X, y)
+    >>> print(report.advice["tgrade"])
+    stratify by it, with CoxPH(strata='tgrade'), or split time.
     """
 
     table: pd.DataFrame
@@ -110,13 +120,21 @@ def check_assumptions(
     Returns
     -------
     AssumptionReport
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> check_assumptions(CoxPH().fit(X, y), X, y, 0.01).violations
+    ['age', 'tgrade']
     """
     check_number("p_threshold", p_threshold, 0, 1, strict=True)
     fit = revisit(model, X, y, sample_weight)
     table = trend_tests(fit, transform)
     p = table["p"].to_numpy()[:-1]
     flagged = [j for j in np.lexsort((-table["chi2"].to_numpy()[:-1], p)) if p[j] < p_threshold]
-    advice = {table.index[j]: _advise(fit, j) for j in flagged}
+    advice = {name: _advise(fit, name) for name in table.index[flagged]}
     options = {"columns": list(advice) or None, "transform": transform}
     plot = partial(_plot, model, X, y, sample_weight=sample_weight, **options)
     split_time = float(np.median(fit.outcome.time[fit.outcome.event]))
@@ -129,9 +147,13 @@ def _plot(model: Any, X: Any, y: Any, **options: Any) -> Any:
     return SchoenfeldDisplay.from_estimator(model, X, y, **options)
 
 
-def _advise(fit: TrainingFit, column: int) -> str:
-    name = fit.model._schema.names[column]
-    is_categorical = fit.model._schema.levels[column] is not None
-    if is_categorical or len(pd.unique(fit.matrix[:, column])) <= _FEW_VALUES:
-        return f"stratify by it, with CoxPH(strata={name!r}), or split time."
+def _advise(fit: TrainingFit, name: str) -> str:
+    model = fit.model
+    if model.formula is not None and name not in model._schema.formula.inputs.names:
+        return "split time, or stratify by its column, in bins if that is continuous."
+    term = model._term_groups()[name][0]
+    column = fit.matrix[:, fit.terms.column[term]]
+    if fit.terms.level[term] != NUMERIC or len(pd.unique(column)) <= _FEW_VALUES:
+        place = "" if model.formula is None else " and no term for it in the formula"
+        return f"stratify by it, with CoxPH(strata={name!r}){place}, or split time."
     return "bin it, with pandas.qcut, and stratify by the bins, or split time."

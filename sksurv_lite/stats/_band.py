@@ -12,6 +12,7 @@ from sksurv_lite._core.jit import summing_kernel
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.times import check_times
 from sksurv_lite._wrapper import as_survival
+from sksurv_lite.competing import FineGray
 from sksurv_lite.stats._hazard_error import HazardError
 from sksurv_lite.stats._score_tests import revisit
 
@@ -57,10 +58,27 @@ def confidence_band(
     dict of ndarray of shape (n_samples, n_times)
         With the keys "survival", "se", "lower" and "upper". An unseen stratum has no band.
         Together they may hold 500 million values.
+
+    References
+    ----------
+    Tsiatis (1981). A large sample study of Cox's regression model. The Annals of Statistics 9.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> band = confidence_band(CoxPH().fit(X, y), X, y, X[:1], 1825)
+    >>> [round(band[name].item(), 2) for name in ("survival", "lower", "upper")]
+    [0.47, 0.36, 0.58]
     """
     check_option("conf_type", conf_type, CONF_TYPES)
     fit = revisit(model, X, y, sample_weight)
-    cox = fit.model
+    if isinstance(cox := fit.model, FineGray):
+        raise TypeError(
+            "This band does not allow for FineGray's censoring weights. adjusted_curves gives its "
+            "mean incidence with intervals."
+        )
     if (covariance := cox._solver_covariance) is None:
         raise ValueError("A band needs a variance, which a lasso or very wide fit does not have.")
     X_new = as_survival(model).transform(X_new)

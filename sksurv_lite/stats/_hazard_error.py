@@ -1,6 +1,7 @@
 """How a Cox model's baseline hazard depends on the sample that it was fitted to."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,16 @@ from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.cox._baseline import bounded_exp
 from sksurv_lite.cox._residuals import TrainingFit
+
+
+class _OwnLines(NamedTuple):
+    """Where each training row is at risk, and what it brings there."""
+
+    stratum: Ints
+    before: Ints  # the last line before it enters
+    last: Ints
+    risk: Floats  # times its weight
+    jump: Floats  # what its event adds to the hazard
 
 
 class HazardError:
@@ -25,7 +36,7 @@ class HazardError:
         self.times = np.insert(likelihood.times, likelihood.bounds, -np.inf)
         self.bounds = np.append(likelihood.bounds + np.arange(self.n_strata), len(self.times))
         # The sweeps measure each risk set from a predictor of its own.
-        self.rescale = bounded_exp(fit.model._reference - fit.point.sums.shift)
+        self.rescale = bounded_exp(fit.model._reference - fit.point.risks.shift)
 
     def lines_at(self, strata: Ints, times: Floats) -> Ints:
         """Return the line that holds each time, of shape (len(strata), len(times))."""
@@ -35,7 +46,7 @@ class HazardError:
     @cached_property
     def noise(self) -> Floats:
         """The variance of the hazard, were the coefficients known and the mean weight 1."""
-        return self._running_sum(self.fit.point.sums.squares[0] * self.rescale**2)
+        return self._running_sum(self.fit.point.hazards.variance * self.rescale**2)
 
     @cached_property
     def drift(self) -> Floats:
@@ -45,6 +56,35 @@ class HazardError:
         for term, column in enumerate(slopes.T):
             drift[:, term] = self._running_sum(column * self.rescale)
         return drift
+
+    @property
+    def strata_of_rows(self) -> Ints:
+        """The stratum of each row, in the order of the sweeps."""
+        return self._own_lines.stratum
+
+    def influence(self, times: Floats) -> Floats:
+        """Return how each row moves its stratum's hazard at `times`, were the coefficients known.
+
+        That is the derivative by the log of its weight. Rows are in the order of the sweeps.
+        """
+        own = self._own_lines
+        lines = self.lines_at(np.arange(self.n_strata), times)[own.stratum]
+        influence = self.noise[np.minimum(lines, own.before[:, None])]
+        influence -= self.noise[np.minimum(lines, own.last[:, None])]
+        influence *= own.risk[:, None]
+        influence += (own.last[:, None] <= lines) * own.jump[:, None]
+        return influence
+
+    @cached_property
+    def _own_lines(self) -> _OwnLines:
+        sets, hazards = self.fit.point.sets, self.fit.point.hazards
+        stratum = np.searchsorted(self.fit.likelihood.bounds, sets.last, side="right") - 1
+        before = sets.first + stratum if len(sets.first) else self.bounds[stratum]
+        risk = sets.weight * bounded_exp(self.fit.point.risks.eta - self.fit.model._reference)
+        jump = sets.weight * (hazards.jump / sets.deaths * self.rescale)[sets.last]
+        # Under Efron's rule a row is only partly at risk among the events that it ties with.
+        jump += risk * (hazards.variance_spared * self.rescale**2)[sets.last]
+        return _OwnLines(stratum, before, sets.last + stratum + 1, risk, jump * sets.event)
 
     def _running_sum(self, by_event_time: Floats) -> Floats:
         values = np.insert(by_event_time, self.fit.likelihood.bounds, 0.0)

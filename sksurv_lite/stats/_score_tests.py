@@ -22,6 +22,7 @@ from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.cox._residuals import TrainingFit
+from sksurv_lite.stats._wald import chi_squared, table_of_tests
 
 TRANSFORMS = ("km", "rank", "identity", "log")
 
@@ -34,7 +35,7 @@ def ph_test(
     Parameters
     ----------
     model : estimator
-        A fitted `CoxPH` or `CoxNetCV`, bare or inside a pipeline or search.
+        A fitted `CoxPH`, `CoxNetCV` or `FineGray`, bare or inside a pipeline or search.
     X, y
         Its training data, in any order.
     transform : {"km", "rank", "identity", "log"}, default="km"
@@ -45,8 +46,22 @@ def ph_test(
     Returns
     -------
     DataFrame
-        `chi2`, `df` and `p` for each column that the model has coefficients for, and for `GLOBAL`.
-        A small `p` means that the effect changes. A column that the fit dropped has `df` 0.
+        `chi2`, `df` and `p` for each column that the model has coefficients for, or each term of
+        its formula, and for `GLOBAL`. A small `p` means that the effect changes. A column that
+        the fit dropped has `df` 0.
+
+    References
+    ----------
+    Grambsch and Therneau (1994). Proportional hazards tests and diagnostics based on weighted
+    residuals. Biometrika 81.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> print(ph_test(CoxPH().fit(X, y), X, y).loc["tgrade", "p"].round(3))
+    0.005
     """
     return trend_tests(revisit(model, X, y, sample_weight), transform)
 
@@ -78,15 +93,11 @@ def trend_tests(fit: TrainingFit, transform: str) -> pd.DataFrame:
     score = trend_score - regression @ (point.slope @ design)[keep]
     variance = squared - regression @ cross[keep]
 
-    names = fit.model._schema.names
-    subsets = [np.flatnonzero(terms.column == j) for j in range(len(names))] + [
-        np.arange(len(score))
-    ]
-    chi2, df = np.array([_chi_squared(score[s], variance[np.ix_(s, s)]) for s in subsets]).T
-    chi2 *= likelihood.mean_weight
-    p = np.where(df > 0, chdtrc(df, chi2), np.nan)
-    index = pd.Index([*names, "GLOBAL"], name="column")
-    return pd.DataFrame({"chi2": chi2, "df": df.astype(int), "p": p}, index=index)
+    groups, place = fit.model._term_groups(), np.cumsum(free) - 1
+    subsets = [*(place[own[free[own]]] for own in groups.values()), np.arange(len(score))]
+    score *= np.sqrt(likelihood.mean_weight)
+    tests = [chi_squared(score[own], variance[np.ix_(own, own)]) for own in subsets]
+    return table_of_tests(tests, pd.Index([*groups, "GLOBAL"], name="column"))
 
 
 def transform_times(times: Floats, outcome: Outcome, transform: str) -> Floats:
@@ -126,6 +137,18 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
     scores : ndarray of shape (n_features,)
         The chi-squared score statistics, with Efron's rule for ties; 0 for a constant column.
     pvalues : ndarray of shape (n_features,)
+
+    References
+    ----------
+    Cox (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> scores, pvalues = cox_scores(X, y)
+    >>> X.columns[scores.argmax()]
+    'pnodes'
     """
     check_same_index(X=X, y=y, sample_weight=sample_weight)
     table, outcome = Table(X), check_target(y, sample_weight)
@@ -147,13 +170,6 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
     for j in np.flatnonzero(schema.n_levels > 2):
         own = terms.column == j
         levels = likelihood.design(terms.take(own), matrix)
-        chi2[j], df[j] = _chi_squared(score[own], point.information(levels))
+        chi2[j], df[j] = chi_squared(score[own], point.information(levels))
     chi2 *= likelihood.mean_weight
     return chi2, chdtrc(np.maximum(df, 1), chi2)
-
-
-def _chi_squared(score: Floats, variance: Floats) -> tuple[float, int]:
-    """Return the statistic and its degrees of freedom, over the terms that can be told apart."""
-    keep = independent(variance)
-    factor = positive_factor(variance[keep][:, keep])
-    return float(score[keep] @ solve(factor, score[keep])), len(factor)

@@ -1,0 +1,243 @@
+"""The effect of a treatment within subgroups, and whether it differs between them."""
+
+import warnings
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from sksurv_lite._core.checks import listing, warn
+from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._data.columns import as_codes, as_numbers, check_same_index, sum_by
+from sksurv_lite._data.table import Table
+from sksurv_lite._regression import Regression
+from sksurv_lite._wrapper import SurvivalView, as_survival
+from sksurv_lite.stats._contrast import Effects, effects_between
+from sksurv_lite.stats._study import Study, read_study
+from sksurv_lite.stats._wald import label_by_variance, regression_in, wald_test
+from sksurv_lite.stats._what_if import with_value
+
+MAX_SUBGROUPS = 50
+
+
+class _Arm(NamedTuple):
+    """One comparison with the control."""
+
+    label: Any
+    dose: Floats  # 1 in the rows of this arm, or the value of a continuous treatment
+    treated: Any  # X as the estimator sees it, were every row in this arm
+    control: Any
+    sides: list[Bools]  # each of these sets of rows must have an event in a subgroup
+
+
+def subgroup_effects(
+    model: Any,
+    X: Any,
+    y: Any,
+    treatment: str | int,
+    by: Any,
+    *,
+    level: float = 0.95,
+    sample_weight: Any = None,
+    cluster: Any = None,
+) -> pd.DataFrame:
+    """Estimate the effect of a treatment in each subgroup, and test whether it differs.
+
+    For each grouping in turn, the model is refitted to all rows with the subgroup and its
+    interaction with the treatment added. Its other terms, strata and offset stay. If one of those
+    makes the effect vary within a subgroup, the estimate is the mean over the subgroup's rows.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted regression in which `treatment` has a coefficient, bare or inside a pipeline or
+        search. It is not changed.
+    X, y
+        Its training data.
+    treatment : str or int
+        The column of X. Each of its levels is compared with the reference level. A number with
+        over two values has the effect of one more unit.
+    by : str, int, list, Series, dict or DataFrame
+        One or more columns of X. For groupings that are not in X, such as `pandas.cut(age, ...)`,
+        give a Series of labels, or several by name. Each may have at most 50 subgroups.
+    level : float, default=0.95
+        The coverage of the intervals.
+    sample_weight, cluster : array-like of shape (n_samples,), optional
+        As they were given to `fit`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each subgroup and level of the treatment: `by`, `value`, `treatment`, `n` subjects
+        and `events` in the whole subgroup, the columns of `contrast`, and `p_interaction`, the Wald
+        test that the grouping's effects are all equal. Where an arm has no events there is no
+        estimate, and the test is of the other subgroups.
+
+    References
+    ----------
+    Wang, Lagakos, Ware, Hunter and Drazen (2007). Reporting of subgroup analyses in clinical
+    trials. The New England Journal of Medicine 357.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> table = subgroup_effects(CoxPH().fit(X, y), X, y, "horTh", "menostat")
+    >>> print(table[["value", "n", "hazard_ratio", "p_interaction"]].round(2).to_numpy())
+    [['Post' 396 0.73 0.72]
+     ['Pre' 290 0.66 0.72]]
+    """
+    fit, view = regression_in(model), as_survival(model)
+    study = read_study(view, X, y, sample_weight, cluster)
+    groupings = _read_groupings(X, by, study)
+    arms = _read_arms(view, study, treatment)
+    seen = _as_pandas(view.transform(study.table.data))
+    tables = [_within(fit, seen, study, arms, *grouping, level) for grouping in groupings]
+    return label_by_variance(pd.concat(tables, ignore_index=True), fit)
+
+
+def _read_groupings(X: Any, by: Any, study: Study) -> list[tuple[str, Ints, list[Any]]]:
+    """Return each grouping's name, the subgroup of each row, and the subgroups' labels."""
+    table = Table(X)
+    if isinstance(by, pd.Series):
+        by = {"subgroup" if by.name is None else by.name: by}
+    if isinstance(by, Mapping | pd.DataFrame):
+        columns = {str(name): labels for name, labels in by.items()}
+    else:
+        columns = {table.names[j]: table.column(j) for j in table.find(by, "by")}
+    if not columns:
+        raise ValueError("by is empty. Name at least one column.")
+    groupings = []
+    for name, column in columns.items():
+        check_same_index(X=X, by=column)
+        codes, labels = as_codes(column, f"by {name!r}", table.n_rows, study.used)
+        if len(labels) > MAX_SUBGROUPS:
+            raise ValueError(
+                f"by {name!r} has {len(labels):,} values, above the limit of {MAX_SUBGROUPS}. "
+                "Bin it, as in by=pandas.cut(column, edges)."
+            )
+        groupings.append((name, codes, labels.tolist()))
+    return groupings
+
+
+def _read_arms(view: SurvivalView, study: Study, treatment: Any) -> list[_Arm]:
+    table = study.table
+    (position,) = table.find([treatment], "treatment")
+    column, name = table.column(position), table.names[position]
+    codes, distinct = as_codes(column, f"treatment {name!r}", table.n_rows)
+    levels, references = distinct.tolist(), view.estimator._reference_levels()
+
+    def at(value: Any) -> Any:
+        return view.transform(with_value(table, position, value))
+
+    is_number = pd.Series(column).infer_objects().dtype.kind in "iuf"
+    if is_number and len(levels) > 2 and name not in references:
+        dose = as_numbers(column, "treatment")
+        arms = [_Arm("per unit", dose, at(dose + 1), at(dose), [np.ones(len(dose), bool)])]
+    else:
+        first = levels.index(references[name]) if references.get(name) in levels else 0
+        control = at(levels[first])
+        arms = [
+            _Arm(label, 1.0 * (codes == k), at(label), control, [codes == k, codes == first])
+            for k, label in enumerate(levels)
+            if k != first
+        ]
+    if not arms or not _mean_effects(view.estimator, arms[0], codes * 0).slopes.any():
+        raise ValueError(f"The model has no coefficient for the treatment {name!r}.")
+    return arms
+
+
+def _within(
+    model: Regression,
+    X: pd.DataFrame,
+    study: Study,
+    arms: list[_Arm],
+    name: str,
+    codes: Ints,
+    labels: list[Any],
+    level: float,
+) -> pd.DataFrame:
+    """Return the rows of the table for one grouping."""
+    members = [codes == k for k in range(len(labels))]
+    events = study.events
+    counts = [
+        [[(own & side & events).sum() for side in arm.sides] for arm in arms] for own in members
+    ]
+    fewest = np.min(counts, axis=2)  # by subgroup and arm
+    # The best-informed subgroup is the reference, so that no other leans on a term that diverges.
+    others = [own for k, own in enumerate(members) if k != fewest.min(axis=1).argmax()]
+
+    def widened(rows: Any, doses: list[Any]) -> pd.DataFrame:
+        added = [1.0 * own * dose for dose, own in product([1, *doses], others)]
+        return _as_pandas(rows).assign(
+            **{f"_subgroup_{k}": column for k, column in enumerate(added)}
+        )
+
+    refit = _refit(model, widened(X, [arm.dose for arm in arms]), X.shape[1], study, fewest.all())
+    by_arm = [
+        _mean_effects(
+            refit,
+            arm._replace(
+                treated=widened(arm.treated, [other is arm for other in arms]),
+                control=widened(arm.control, [0] * len(arms)),
+            ),
+            codes,
+        )
+        for arm in arms
+    ]
+    estimate, slopes = (np.stack(parts, axis=1) for parts in zip(*by_arm, strict=True))
+    if not fewest.all():
+        lacking = (label for label, own in zip(labels, fewest, strict=True) if not own.all())
+        warn(f"An arm has no events where {name} is {listing(lacking)}, so its effect is NaN.")
+        estimate[fewest == 0] = slopes[fewest == 0] = np.nan
+
+    sizes = [study.size_of(own) for own in members]
+    keys = [
+        (name, label, arm.label, *size)
+        for (label, size), arm in product(zip(labels, sizes, strict=True), arms)
+    ]
+    table = pd.DataFrame(keys, columns=["by", "value", "treatment", "n", "events"])
+    table["value"] = pd.Series([key[1] for key in keys], dtype=object)
+    effects = Effects(estimate.ravel(), slopes.reshape(estimate.size, -1))
+    p = _interaction_p(refit, effects, (fewest > 0))
+    return table.assign(**effects.columns(refit, level), p_interaction=p)
+
+
+def _refit(model: Any, X: pd.DataFrame, n_old: int, study: Study, is_regular: bool) -> Regression:
+    """Fit a copy of the model, in which the columns after the first `n_old` are terms too."""
+    refit = clone(model)
+    if model.formula is not None:
+        refit.set_params(formula=" + ".join([model.formula, *X.columns[n_old:]]))
+    options = {} if study.clusters is None else {"cluster": study.clusters}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*constant, or collinear")  # it had the subgroups
+        if not is_regular:
+            warnings.filterwarnings("ignore", ".*grow without bound", ConvergenceWarning)
+        return refit.fit(X, study.outcome.as_target(), study.outcome.weight, **options)
+
+
+def _mean_effects(model: Regression, arm: _Arm, codes: Ints) -> Effects:
+    effects = effects_between(model, arm.treated, arm.control)
+    size = np.bincount(codes)
+    return Effects(
+        np.bincount(codes, effects.estimate) / size, sum_by(codes, effects.slopes) / size[:, None]
+    )
+
+
+def _interaction_p(model: Regression, effects: Effects, is_known: Bools) -> float:
+    """Test that each arm has one effect in all the subgroups where it is known."""
+    rows = np.arange(is_known.size).reshape(is_known.shape)
+    first = np.broadcast_to(np.where(is_known, rows, rows.size).min(axis=0), rows.shape)
+    later = is_known & (rows != first)
+    gaps = Effects._make(part[rows[later]] - part[first[later]] for part in effects)
+    return wald_test(gaps.estimate, gaps.covariance(model)).p
+
+
+def _as_pandas(X: Any) -> pd.DataFrame:
+    table = Table(X)
+    return pd.DataFrame({name: table.column(j) for j, name in enumerate(table.names)}, copy=False)

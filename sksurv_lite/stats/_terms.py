@@ -1,0 +1,178 @@
+"""Does a term belong in a regression? Wald tests of one fit, and the likelihood ratio of two."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sksurv_lite._regression import Regression
+from sksurv_lite.cox._model import CoxModel
+from sksurv_lite.stats._wald import (
+    ChiSquared,
+    label_by_variance,
+    regression_in,
+    table_of_tests,
+    wald_test,
+)
+
+# The bigger families that each is an interior special case of
+_WITHIN = {
+    "exponential": ("weibull", "gengamma", "hazard spline"),
+    "weibull": ("gengamma", "hazard spline"),
+    "lognormal": ("gengamma", "normal spline"),
+    "loglogistic": ("odds spline",),
+}
+
+
+def term_tests(model: Any) -> pd.DataFrame:
+    """Test that all the coefficients of a term are 0, for each term in turn.
+
+    These are Wald tests, with the robust variance if the model has one. A column that is also in
+    an interaction is tested where its partner is 0, or at its reference level.
+
+    Parameters
+    ----------
+    model : estimator
+        A regression fitted without a penalty, bare or inside a pipeline or search.
+
+    Returns
+    -------
+    DataFrame
+        `chi2`, `df` and `p`, indexed by term: a column with all its levels, a spline or an
+        interaction. A term that the fit dropped has `df` 0.
+
+    References
+    ----------
+    Therneau and Grambsch (2000). Modeling Survival Data: Extending the Cox Model.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> tests = term_tests(CoxPH().fit(*load_gbsg2()))
+    >>> print(tests.loc["tgrade"].round(3).tolist())
+    [8.44, 2.0, 0.015]
+    """
+    fit = _unpenalised(model)
+    groups, covariance = fit._term_groups(), fit._coef_covariance()
+    tests = [wald_test(fit.coef_[own], covariance[np.ix_(own, own)]) for own in groups.values()]
+    return label_by_variance(table_of_tests(tests, pd.Index(list(groups), name="term")), fit)
+
+
+@dataclass(frozen=True)
+class LikelihoodRatioResult:
+    """The outcome of `likelihood_ratio_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        Twice the gain in log-likelihood.
+    df : int
+        The number of parameters that the bigger model adds.
+    pvalue : float
+        The chance of a larger statistic if the smaller model is true.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> small, big = (CoxPH(formula=terms).fit(X, y) for terms in ("age", "age + tgrade"))
+    >>> likelihood_ratio_test(small, big).df
+    2
+    """
+
+    statistic: float
+    df: int
+    pvalue: float
+
+
+def likelihood_ratio_test(small: Any, big: Any) -> LikelihoodRatioResult:
+    """Test a regression against a bigger one that contains it, as R's `anova` does.
+
+    Fits to different rows or weights are refused, and so are penalised fits, fits with a robust
+    variance, and families of which neither contains the other. A model keeps no data, so it is
+    for you to see that the terms of `small` are combinations of those of `big`.
+
+    Parameters
+    ----------
+    small, big : estimator
+        Fitted regressions, bare or inside a pipeline or search.
+
+    Returns
+    -------
+    LikelihoodRatioResult
+
+    References
+    ----------
+    Wilks (1938). The large-sample distribution of the likelihood ratio for testing composite
+    hypotheses. The Annals of Mathematical Statistics 9.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> without = CoxPH().fit(X.drop(columns="tgrade"), y)
+    >>> result = likelihood_ratio_test(without, CoxPH().fit(X, y))
+    >>> print(result.df, round(result.pvalue, 3))
+    2 0.007
+    """
+    small, big = _unpenalised(small), _unpenalised(big)
+    _check_same_likelihood(small, big)
+    df = round(big.degrees_of_freedom_ - small.degrees_of_freedom_)
+    if df <= 0:
+        raise ValueError(
+            f"big must have more parameters than small, but has {big.degrees_of_freedom_:g} "
+            f"against {small.degrees_of_freedom_:g}. Swap them, or compare their aic_."
+        )
+    statistic = 2 * (big.log_likelihood_ - small.log_likelihood_)
+    if statistic < -1e-9 * abs(big.log_likelihood_):
+        raise ValueError(
+            "big fits worse than small, so it does not contain it. Compare their aic_."
+        )
+    test = ChiSquared(max(statistic, 0.0), df)
+    return LikelihoodRatioResult(test.chi2, test.df, test.p)
+
+
+def _unpenalised(model: Any) -> Regression:
+    fit = regression_in(model)
+    if getattr(fit, "alpha", 0) or fit._solver_covariance is None:
+        raise ValueError("This test holds only without a penalty. Refit with alpha=0.")
+    return fit
+
+
+def _check_same_likelihood(small: Any, big: Any) -> None:
+    if not (hasattr(small, "_digest") and hasattr(big, "_digest")):
+        raise ValueError("A model saved by an earlier release does not know its rows. Refit it.")
+    if small.robust_ or big.robust_:
+        raise ValueError(
+            "A likelihood ratio takes rows as independent and weights as counts, but a model has a "
+            "robust variance. Use term_tests(big)."
+        )
+    if small._digest != big._digest:
+        raise ValueError(
+            "The models were fitted to different rows or weights, so their likelihoods cannot be "
+            "compared. Fit both to the rows that are complete for the bigger one."
+        )
+    _check_same_family(small, big)
+
+
+def _check_same_family(small: Any, big: Any) -> None:
+    if isinstance(small, CoxModel) and isinstance(big, CoxModel):
+        if small._ties != big._ties or _strata(small) != _strata(big):
+            raise ValueError("The models must have the same rule for ties, and the same strata.")
+    elif _family(big) not in (_family(small), *_WITHIN.get(_family(small), ())):
+        raise ValueError(
+            f"A {_family(small)} model is no special case of a {_family(big)} model that a "
+            "chi-squared test holds for. Compare their held-out scores."
+        )
+
+
+def _strata(model: CoxModel) -> set[str]:
+    return set() if model._strata is None else set(model._strata.schema.names)
+
+
+def _family(model: Any) -> str:
+    return getattr(model, "_distribution", type(model).__name__)
