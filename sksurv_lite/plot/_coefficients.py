@@ -1,5 +1,7 @@
 """The coefficients of a regression: as a forest plot, and along the lasso path."""
 
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +10,12 @@ from matplotlib.axes import Axes
 
 from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._data.design import NUMERIC
 from sksurv_lite._regression import Regression
+from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox import CoxNetCV
 from sksurv_lite.plot._canvas import (
     COLOURS,
-    PLAIN,
     REFERENCE,
     Curve,
     Display,
@@ -20,20 +23,32 @@ from sksurv_lite.plot._canvas import (
     draw_curve,
     use_log_x,
 )
-from sksurv_lite.plot._models import estimator_in, term_names
+from sksurv_lite.plot._models import (
+    as_label,
+    estimator_in,
+    measure_of,
+    term_groups,
+    term_names,
+    with_level,
+)
+from sksurv_lite.plot._ratios import BOUNDS, ForestPlot
+from sksurv_lite.stats._contrast import Effects
+from sksurv_lite.stats._study import Study, read_study
+from sksurv_lite.stats._wald import regression_in, wald_test
 
-_MEASURES = {"hazard_ratio": "Hazard ratio", "time_ratio": "Time ratio"}
-# The axis stops here, so that one term that diverged does not flatten the rest.
-_LARGEST_RATIO = 1000.0
+# The single coefficients of these terms mean nothing.
+_SPLINE = re.compile(r"\b(cr|cs|cc|bs|poly)\(")
 
 
-class CoefficientDisplay(Display):
+class CoefficientDisplay(ForestPlot):
     """A forest plot of hazard ratios, time ratios, or the coefficients of a linear-time model.
 
     Parameters
     ----------
     table : DataFrame
-        `estimate`, `lower` and `upper`, indexed by term. The bounds may be NaN.
+        `estimate`, `lower` and `upper`, indexed by term. The bounds may be NaN. Optional columns
+        are `n`, `events`, `p`, `p_interaction`, a `note` to write in the place of the estimate, and
+        a `heading` under which a row is listed as its `level`.
     label : str, default="Hazard ratio"
         The label of the axis.
     ratios : bool, default=True
@@ -45,28 +60,48 @@ class CoefficientDisplay(Display):
         The estimates drawn.
     intervals_ : LineCollection
         Their intervals.
-    """
 
-    def __init__(
-        self, table: pd.DataFrame, *, label: str = "Hazard ratio", ratios: bool = True
-    ) -> None:
-        self.table, self.label, self.ratios = table, label, ratios
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> display = CoefficientDisplay.from_estimator(CoxPH(formula="horTh").fit(X, y), X, y)
+    >>> display.table["n"].to_dict()
+    {'horTh[no]': 440, 'horTh[yes]': 246}
+    """
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, level: float = 0.95, top: int = 30, ax: Axes | None = None
+        cls,
+        estimator: Any,
+        X: Any = None,
+        y: Any = None,
+        *,
+        level: float = 0.95,
+        top: int = 30,
+        labels: Mapping[str, str] | None = None,
+        sample_weight: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw each term with its interval, in the order of `summary`.
 
         Parameters
         ----------
         estimator : estimator
-            A fitted Cox or parametric model, bare or inside a pipeline or search.
+            A fitted regression, bare or inside a pipeline or search.
+        X, y : optional
+            Its training data. With them, levels are listed under their column with the reference
+            among them, a spline is one row with its test, and each row has its n, events and p.
         level : float, default=0.95
             The coverage of the intervals. A lasso fit has none.
         top : int, default=30
             The most terms to draw: those with the largest effect for one standard deviation.
             Terms that the fit dropped are left out, and the axis label says how many are shown.
+        labels : dict, optional
+            What to write in the place of some terms or columns, as {"horTh": "Hormone therapy"}.
+        sample_weight : array-like of shape (n_samples,), optional
+            The training weights. Whole numbers count as that many rows, unless `robust` is set.
         ax : matplotlib axes, optional
             Where to draw. The default is a new figure.
 
@@ -75,58 +110,69 @@ class CoefficientDisplay(Display):
         CoefficientDisplay
         """
         check_number("top", top, 1, integer=True)
-        model = estimator_in(estimator, Regression, "a Cox or parametric model")
-        summary, n_terms = model.summary(level), len(model.coef_)
-        first = int(len(summary) > n_terms)  # after the intercept
-        summary = summary.iloc[first : first + n_terms].set_axis(term_names(estimator))
-        is_kept = (summary["coef"] != 0) | summary["se"].notna()
+        if (X is None) != (y is None):
+            raise ValueError("Give both X and y, for the counts, or neither.")
+        model = regression_in(estimator)
+        n_terms = len(model.coef_)
+        is_kept = (model.coef_ != 0) | model._free[:n_terms]
         if not is_kept.any():
             raise ValueError("The model kept no term, so there is nothing to draw. Lower alpha.")
         sizes = np.where(is_kept, np.abs(model.coef_ * _spreads(model)), -1)
         shown = np.sort(_largest(sizes, min(top, is_kept.sum())))
 
-        ratio = next((name for name in _MEASURES if name in summary), None)
-        columns = (
-            [ratio, f"{ratio}_lower", f"{ratio}_upper"] if ratio else ["coef", "lower", "upper"]
-        )
-        table = summary.iloc[shown][columns].set_axis(["estimate", "lower", "upper"], axis=1)
-        label = _MEASURES[ratio] if ratio else "Change in time"
-        if table["lower"].notna().any():
-            label += f" ({100 * level:g}% interval)"
+        effects = Effects(model.coef_[shown], 1.0 * (shown[:, None] == np.arange(n_terms)))
+        found = pd.DataFrame(effects.columns(model, level), np.take(term_names(estimator), shown))
+        measure, columns = measure_of(model)
+        table = found[columns].set_axis(BOUNDS, axis=1).rename_axis("term")
+        label = with_level(measure, level, table["lower"])
         if len(shown) < n_terms:
             label += f", {len(shown)} of {n_terms:,} terms"
-        return cls(table, label=label, ratios=ratio is not None).plot(ax)
+        if X is not None:
+            study = read_study(as_survival(estimator), X, y, sample_weight, check_clusters=False)
+            rows = table.assign(p=found["p"]).reset_index().set_axis(shown)
+            described = _with_counts(estimator, study, rows, float(columns != BOUNDS))
+            table = pd.DataFrame(described).set_index("term")
+            table = table if table["p"].notna().any() else table.drop(columns="p")
+        if labels is not None:
+            table = table.rename(index=labels).replace({"heading": dict(labels)})
+        return cls(table, label=label, ratios=columns != BOUNDS).plot(ax)
 
-    def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or on a new figure."""
-        values = self.table[["estimate", "lower", "upper"]].to_numpy(float)
-        rows = np.arange(len(values))
-        ax = self._open(
-            ax,
-            (
-                5.6 + 0.075 * max(len(str(term)) for term in self.table.index),
-                0.9 + 0.28 * len(rows),
-            ),
-        )
-        placed = np.clip(values, 1 / _LARGEST_RATIO, _LARGEST_RATIO) if self.ratios else values
-        ax.axvline(float(self.ratios), **REFERENCE)
-        self.intervals_ = ax.hlines(rows, placed[:, 1], placed[:, 2], color=COLOURS[0])
-        on_axis = np.where(placed[:, 0] == values[:, 0], values[:, 0], np.nan)
-        (self.points_,) = ax.plot(on_axis, rows, "s", color=COLOURS[0], markersize=5)
-        for bound, marker in ((1, "<"), (2, ">")):
-            if (cut := np.abs(placed[:, bound] - values[:, bound]) > 0).any():
-                ax.plot(placed[cut, bound], rows[cut], marker, color=COLOURS[0], markersize=5)
-        ax.update_datalim([(float(self.ratios), 0)])
-        if self.ratios:
-            use_log_x(ax)
-        ax.set(xlabel=self.label, ylim=(len(rows) - 0.4, -0.6))
-        ax.set_yticks(rows, [str(term) for term in self.table.index], **PLAIN)
-        figures = ax.secondary_yaxis("right")
-        figures.set_yticks(rows, [_describe(*row) for row in values])
-        for side, axes in (("left", ax), ("right", figures)):
-            axes.spines[side].set_visible(False)
-            axes.tick_params(axis="y", length=0)
-        return self
+
+def _with_counts(
+    estimator: Any, study: Study, rows: pd.DataFrame, no_effect: float
+) -> Iterator[dict[str, Any]]:
+    """Yield the rows of a table for a paper, from those of the coefficients at `rows.index`."""
+    view = as_survival(estimator)
+    model = view.estimator
+    is_on = model._design_of(view.transform(study.table.data)) > 0  # for an indicator
+    references = model._reference_levels()
+
+    def line(members: Any, **cells: Any) -> dict[str, Any]:
+        n, events = study.size_of(members)
+        blank = dict.fromkeys([*BOUNDS, "p"], np.nan) | {"heading": "", "level": "", "note": ""}
+        return blank | {"n": n, "events": events} | cells
+
+    everyone = line(np.ones(len(is_on), bool))
+    for key, (name, own) in zip(model._term_groups(), term_groups(estimator).items(), strict=True):
+        shown = rows[rows.index.isin(own)]
+        if shown.empty:
+            continue
+        if key in references or (model._terms.level[own] != NUMERIC).all():
+            if key in references:
+                level = as_label(references[key])
+                cells = {"term": f"{name}[{level}]", "estimate": no_effect, "note": "Reference"}
+                yield line(~is_on[:, own].any(axis=1), heading=name, level=level, **cells)
+            for term, row in shown.iterrows():
+                yield line(
+                    is_on[:, term], heading=name, level=row["term"][len(name) + 1 : -1], **row
+                )
+        elif model.formula is not None and _SPLINE.search(name):
+            has_variance = model._solver_covariance is not None
+            variance = model._coef_covariance()[np.ix_(own, own)] if has_variance else None
+            p = np.nan if variance is None else wald_test(model.coef_[own], variance).p
+            yield everyone | {"term": name, "p": p, "note": f"Spline, {len(own)} df"}
+        else:
+            yield from (everyone | row for row in shown.to_dict("records"))
 
 
 class LassoPathDisplay(Display):
@@ -145,6 +191,15 @@ class LassoPathDisplay(Display):
     ----------
     lines_ : list of Line2D
         The seven terms that are largest at `alpha`, in colour. The others are grey.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxNetCV
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> display = LassoPathDisplay.from_estimator(CoxNetCV(alphas=10).fit(X, y))
+    >>> len(display.path)
+    10
     """
 
     def __init__(
@@ -208,14 +263,3 @@ def _spreads(model: Regression) -> Floats:
 
 def _largest(sizes: Floats, count: int) -> Ints:
     return np.argsort(-sizes, kind="stable")[:count]
-
-
-def _describe(estimate: float, lower: float, upper: float) -> str:
-    """Write two decimals, or as many as show the width of a narrow interval."""
-    width = abs(estimate - 1) if np.isnan(lower) else upper - lower
-    decimals = int(np.clip(np.ceil(0.5 - np.log10(width)), 2, 6)) if 0 < width < np.inf else 2
-    written = [
-        f"{v:.{decimals}f}" if 0.01 <= abs(v) < 1e4 else f"{v:.2g}"
-        for v in (estimate, lower, upper)
-    ]
-    return written[0] if np.isnan(lower) else "{} ({} to {})".format(*written)

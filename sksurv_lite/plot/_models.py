@@ -1,9 +1,15 @@
 """Find the estimator inside a model, and the names that users know its features by."""
 
+from datetime import datetime
 from typing import Any
 
+import numpy as np
+
+from sksurv_lite._core.typing import Ints
 from sksurv_lite._data.features import Schema
+from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import _layers, as_survival
+from sksurv_lite.parametric import ParametricSurvival
 
 
 def estimator_in(model: Any, kind: Any, description: str) -> Any:
@@ -14,13 +20,13 @@ def estimator_in(model: Any, kind: Any, description: str) -> Any:
     return estimator
 
 
-def named_schema(model: Any) -> Schema:
+def named_schema(model: Any) -> Any:
     """Return the estimator's schema, with the names that a pipeline lost by passing arrays."""
     view = as_survival(model)
     transformers, estimator = _layers(view.model)[0], view.estimator
-    schema: Schema = estimator._schema
+    schema = estimator._schema
     can_tell = transformers and all(hasattr(t, "get_feature_names_out") for t in transformers)
-    if hasattr(estimator, "feature_names_in_") or not can_tell:
+    if hasattr(estimator, "feature_names_in_") or not (can_tell and isinstance(schema, Schema)):
         return schema
     names: Any = None
     try:
@@ -36,6 +42,28 @@ def term_names(model: Any) -> list[str]:
     return as_survival(model).estimator._terms.names(named_schema(model)).tolist()
 
 
+def term_groups(model: Any) -> dict[str, Ints]:
+    """Return the coefficients of each column of a regression, or of each term of its formula."""
+    estimator = as_survival(model).estimator
+    renamed = dict(zip(estimator._schema.names, named_schema(model).names, strict=True))
+    return {renamed.get(name, name): own for name, own in estimator._term_groups().items()}
+
+
+def measure_of(model: Regression) -> tuple[str, list[str]]:
+    """Return what a model's effects are called, and the columns of `contrast` that hold them."""
+    if ratio := model._estimates()[2]:
+        return ratio.replace("_", " ").capitalize(), [ratio, f"{ratio}_lower", f"{ratio}_upper"]
+    name = "Change in time" if isinstance(model, ParametricSurvival) else "Coefficient"
+    return name, ["estimate", "lower", "upper"]
+
+
+def with_level(label: str, level: float, bounds: Any) -> str:
+    """Add the coverage to the label of an axis, if there are any intervals."""
+    return label if np.isnan(bounds).all() else f"{label} ({100 * level:g}% interval)"
+
+
 def as_label(value: Any) -> str:
     """Write a level or a feature value, without the noise in a float's last digits."""
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -13,9 +13,16 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.cox._residuals import TrainingFit
 from sksurv_lite.metrics._grid import quantile_positions
-from sksurv_lite.plot._canvas import PLAIN, REFERENCE, Curve, Display, check_count, draw_curve
-from sksurv_lite.plot._models import named_schema, term_names
-from sksurv_lite.stats._score_tests import revisit, transform_times
+from sksurv_lite.plot._canvas import (
+    PLAIN,
+    REFERENCE,
+    Curve,
+    Display,
+    check_count,
+    draw_curve,
+)
+from sksurv_lite.plot._models import term_groups, term_names
+from sksurv_lite.stats._score_tests import revisit, transform_times, trend_tests
 
 _MOST_POINTS = 1500
 _PANELS_ACROSS = 3
@@ -34,6 +41,8 @@ class SchoenfeldDisplay(Display):
         The times to label, indexed by transformed time.
     residuals : DataFrame, optional
         The points to draw: a column for each term, indexed by transformed time.
+    tests : DataFrame, optional
+        The `p` and `df` to write in each panel, one a row.
 
     Attributes
     ----------
@@ -41,6 +50,15 @@ class SchoenfeldDisplay(Display):
         One for each term. `ax_` is the first.
     lines_ : list of Line2D
         The smooths drawn.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> display = SchoenfeldDisplay.from_estimator(CoxPH().fit(X, y), X, y, columns="tgrade")
+    >>> [curve.label for curve in display.curves]
+    ['tgrade[II]', 'tgrade[III]']
     """
 
     def __init__(
@@ -50,8 +68,10 @@ class SchoenfeldDisplay(Display):
         coef: Floats,
         ticks: pd.Series,
         residuals: pd.DataFrame | None = None,
+        tests: pd.DataFrame | None = None,
     ) -> None:
         self.curves, self.coef, self.ticks, self.residuals = curves, coef, ticks, residuals
+        self.tests = tests
 
     @classmethod
     def from_estimator(
@@ -70,6 +90,8 @@ class SchoenfeldDisplay(Display):
     ) -> Self:
         """Draw a panel for each term, whose smooth estimates its log hazard ratio at each time.
 
+        The p-value is that of `ph_test`, so the levels of a column, or a spline's terms, share one.
+
         Parameters
         ----------
         estimator, X, y, transform, sample_weight
@@ -81,8 +103,8 @@ class SchoenfeldDisplay(Display):
         level : float, default=0.95
             The coverage of its pointwise band.
         residuals : bool, default=True
-            Whether to draw the points, at most 1,500 of them. The smooth always uses all, and
-            without them it fills the panel.
+            Whether to draw the points, at most 1,500 of them. The smooth always uses all. Outliers
+            become triangles at the edge of the panel, so that they do not flatten it.
         ax : matplotlib axes or array-like of them, optional
             One for each term. The default is a new figure.
 
@@ -94,7 +116,7 @@ class SchoenfeldDisplay(Display):
         reach = critical_value(level)
         fit = revisit(estimator, X, y, sample_weight)
         names = term_names(estimator)
-        terms = _choose_terms(fit, columns, named_schema(estimator).names, names)
+        terms = _choose_terms(fit, columns, term_groups(estimator), names)
         scaled, coef = fit.scaled_schoenfeld().iloc[:, terms], fit.model.coef_[terms]
         order = np.argsort(scaled.index.to_numpy(), kind="stable")  # it is by stratum first
         times = scaled.index.to_numpy()[order]
@@ -113,7 +135,10 @@ class SchoenfeldDisplay(Display):
         shown.sort()
         points = pd.DataFrame(values[shown], x[shown], [curve.label for curve in curves])
         ticks = _time_ticks(x, times, fit.outcome, transform)
-        return cls(curves, coef=coef, ticks=ticks, residuals=points if residuals else None).plot(ax)
+        owners = _owners(fit.model._term_groups())[terms]
+        tests = trend_tests(fit, transform).iloc[owners]
+        shown_points = points if residuals else None
+        return cls(curves, coef=coef, ticks=ticks, residuals=shown_points, tests=tests).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on one axes for each term, or on a new figure."""
@@ -131,11 +156,40 @@ class SchoenfeldDisplay(Display):
                 panel.plot(points.index, points, ".", color="0.7", markersize=3, mew=0, zorder=0)
             panel.axhline(self.coef[k], **REFERENCE | {"color": "0.15"})
             self.lines_.append(draw_curve(panel, curve))
+            if self.residuals is not None:
+                _keep_outliers_at_the_edge(panel, self.residuals.iloc[:, k], curve, self.coef[k])
             panel.set_xticks(self.ticks.index, [f"{time:g}" for time in self.ticks])
             panel.set(xlabel="Time", ylabel="Log hazard ratio")
-            panel.set_title(curve.label, size="medium", **PLAIN)
+            panel.set_title(curve.label, size="medium", pad=16, **PLAIN)
+            if self.tests is not None:
+                p, df = self.tests.iloc[k][["p", "df"]]
+                text = ("p < 0.001" if p < 0.001 else f"p = {p:.3f}") + (
+                    f" ({df:g} df)" if df > 1 else ""
+                )
+                panel.text(0.5, 1.02, text, ha="center", size="small", transform=panel.transAxes)
         self.ax_ = self.axes_[0]
         return self
+
+
+def _keep_outliers_at_the_edge(panel: Any, points: pd.Series, curve: Curve, coef: float) -> None:
+    """Fit the panel to the band, and to the points within Tukey's fences."""
+    first, third = points.quantile([0.25, 0.75])
+    usual = points[points.between(first - 1.5 * (third - first), third + 1.5 * (third - first))]
+    wanted = np.hstack([usual, np.ravel([curve.lower, curve.upper]), coef])
+    margin = 0.06 * (np.ptp(wanted) or 1)
+    low, high = wanted.min() - margin, wanted.max() + margin
+    panel.set_ylim(low, high)
+    for beyond, edge, marker in ((points < low, low, "v"), (points > high, high, "^")):
+        heights = np.full(beyond.sum(), edge + (margin if edge == low else -margin) / 3)
+        panel.plot(points.index[beyond], heights, marker, color="0.55", markersize=4, mew=0)
+
+
+def _owners(groups: dict[str, Ints]) -> Ints:
+    """Return the position of the group that holds each coefficient."""
+    owners = np.empty(sum(map(len, groups.values())), np.intp)
+    for position, own in enumerate(groups.values()):
+        owners[own] = position
+    return owners
 
 
 def _new_panels(count: int) -> list[Any]:
@@ -147,19 +201,19 @@ def _new_panels(count: int) -> list[Any]:
 
 
 def _choose_terms(
-    fit: TrainingFit, columns: Any, column_names: list[str], names: list[str]
+    fit: TrainingFit, columns: Any, groups: dict[str, Ints], names: list[str]
 ) -> Ints:
     """Return the terms of `columns`, without those that the fit dropped."""
     terms = np.arange(len(names))
     if columns is not None:
         # A term answers to its own name and to its column's, inside and outside a pipeline.
-        owners = [np.take(n, fit.terms.column) for n in (column_names, fit.model._schema.names)]
+        owners = [np.take(list(g), _owners(g)) for g in (groups, fit.model._term_groups())]
         aliases = np.array([names, *owners])
         wanted = columns if pd.api.types.is_list_like(columns) else [columns]
         if unknown := [column for column in wanted if str(column) not in aliases]:
             raise ValueError(
                 f"columns names {listing(unknown)}, which the model has no coefficient for. Choose "
-                f"among {listing(column_names, 12)}."
+                f"among {listing(groups, 12)}."
             )
         found = [term for c in wanted for term in terms[(aliases == str(c)).any(axis=0)]]
         terms = pd.unique(np.array(found, np.intp))
