@@ -57,6 +57,8 @@ class Regression(SurvivalEstimator):
     _offset: tuple[int, float] | None = None
     _n_clusters: Any = None
     _unit = 1.0  # of the linear predictor, as the solver saw it
+    # What `predict` multiplies the linear predictor by; 0 if it is not a multiple plus a constant
+    _risk_sign = 1
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Return the table of coefficients.
@@ -103,8 +105,7 @@ class Regression(SurvivalEstimator):
     @property
     def term_means_(self) -> Floats:
         """The weighted training mean of each term. `predict` is centred on this row."""
-        origins = np.array(self._schema.origins, float)[self._terms.column]
-        return self._terms.mean + np.where(self._terms.level == NUMERIC, origins, 0)
+        return term_means(self._terms, self._schema)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -203,6 +204,10 @@ class Regression(SurvivalEstimator):
         matrix = self._schema.complete_rows(self._schema.encode(table))
         return self._terms.design(matrix, np.arange(len(matrix)))
 
+    def _other_terms(self, X: Any) -> Floats:
+        """Return the terms of new rows that make the ratio between two rows change with time."""
+        return np.empty((self._read_table(X).n_rows, 0))
+
     def _estimates(self) -> tuple[list[str], Floats, str | None]:
         """Return the rows of the summary: names, values, and what exp(coef) is called."""
         raise NotImplementedError
@@ -268,10 +273,13 @@ class Regression(SurvivalEstimator):
         column, mean = self._offset
         return (matrix[rows, column] - mean) / unit
 
-    def _solve(self, problem: Problem, n_rows: int, alpha: float) -> Solution:
+    def _solve(
+        self, problem: Problem, n_rows: int, alpha: float, extras: Penalty | None = None
+    ) -> Solution:
         """Find the coefficients, with the solver that suits the penalty."""
         unit, n_terms = problem.loss.unit, problem.n_terms
         penalty = unit_penalty(self._terms, n_rows, self.l1_ratio, self.standardize, unit)
+        penalty = penalty._replace(extras=extras)
         if alpha > 0 and (self.l1_ratio > 0 or n_terms > n_rows):
             path = fit_path(problem, penalty, np.array([alpha]), self.tol, self.max_iter)
             return solution_without_variance(problem, *next(path))
@@ -341,6 +349,12 @@ class Regression(SurvivalEstimator):
         return eta
 
 
+def term_means(terms: Terms, schema: Any) -> Floats:
+    """Return the mean of each term in X as it was given."""
+    origins = np.array(schema.origins, float)[terms.column]
+    return terms.mean + np.where(terms.level == NUMERIC, origins, 0)
+
+
 def tests_table(statistics: dict[str, float], df: int) -> pd.DataFrame:
     """Return chi-squared statistics with their p-values."""
     chi2 = np.array(list(statistics.values()))
@@ -360,6 +374,5 @@ def solution_without_variance(
     problem: Problem, params: Floats, n_iter: int, converged: bool
 ) -> Solution:
     """Wrap a point of the elastic-net path."""
-    free = np.append(params[: problem.n_terms] != 0, np.ones(len(problem.start), bool))
-    iterate = problem.at(params)
+    free, iterate = params != 0, problem.at(params)
     return Solution(iterate, n_iter, converged, free, np.zeros(len(free), bool), free.sum())

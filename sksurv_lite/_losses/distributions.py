@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri_exp
 
 from sksurv_lite._core.typing import Floats
-
-Derivatives = tuple[Floats, Floats, Floats]
+from sksurv_lite._losses.jets import Derivatives
 
 
 class Error(Protocol):
@@ -25,6 +24,9 @@ class Error(Protocol):
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         """Return the z at which log S has this value."""
 
+    def tail_rates(self) -> tuple[float, float]:
+        """Return how fast log f falls far to the left and far to the right."""
+
 
 class _ExtremeValue:
     def event_terms(self, z: Floats) -> Derivatives:
@@ -41,15 +43,21 @@ class _ExtremeValue:
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         return np.log(-log_survival)
 
+    def tail_rates(self) -> tuple[float, float]:
+        return 1, np.inf
+
 
 class _Normal:
     def event_terms(self, z: Floats) -> Derivatives:
         return -0.5 * (z * z + np.log(2 * np.pi)), z, np.ones_like(z)
 
     def censored_terms(self, z: Floats) -> Derivatives:
-        scaled = erfcx(z / np.sqrt(2))  # infinite far to the left, where S is 1
-        hazard = np.sqrt(2 / np.pi) / scaled
-        log_survival = np.minimum(np.log(scaled / 2) - z * z / 2, 0)
+        # The mass beyond |z| is scaled * bell. Left censoring needs all its digits.
+        exponent, is_right = z * z / -2, z > 0
+        scaled, bell = erfcx(np.abs(z) / np.sqrt(2)) / 2, np.exp(exponent)
+        tail = scaled * bell
+        hazard = np.where(is_right, 1 / scaled, bell / (1 - tail)) / np.sqrt(2 * np.pi)
+        log_survival = np.where(is_right, np.log(scaled) + exponent, np.log1p(-tail))
         return log_survival, hazard, np.clip(hazard * (hazard - z), 0, 1)
 
     def log_survival(self, z: Floats) -> Floats:
@@ -57,6 +65,9 @@ class _Normal:
 
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         return -ndtri_exp(log_survival)
+
+    def tail_rates(self) -> tuple[float, float]:
+        return np.inf, np.inf
 
 
 class _Logistic:
@@ -69,13 +80,17 @@ class _Logistic:
     def censored_terms(self, z: Floats) -> Derivatives:
         tail = np.exp(-np.abs(z))
         body = 1 / (1 + tail)
-        return np.log(body) - np.maximum(z, 0), np.maximum(tail, z > 0) * body, tail * body**2
+        log_survival = -np.log1p(tail) - np.maximum(z, 0)
+        return log_survival, np.maximum(tail, z > 0) * body, tail * body**2
 
     def log_survival(self, z: Floats) -> Floats:
         return -np.maximum(z, 0) - np.log1p(np.exp(-np.abs(z)))
 
     def inverse_log_survival(self, log_survival: Floats) -> Floats:
         return np.log(-np.expm1(log_survival)) - log_survival
+
+    def tail_rates(self) -> tuple[float, float]:
+        return 1, 1
 
 
 EXTREME_VALUE, NORMAL, LOGISTIC = _ExtremeValue(), _Normal(), _Logistic()
@@ -87,6 +102,12 @@ class Distribution(NamedTuple):
     error: Error
     log_time: bool
     has_scale: bool = True
+    has_shape: bool = False  # the generalised gamma's Q; `error` is then that at Q = 0
+
+    @property
+    def n_predictors(self) -> int:
+        """The location, and the scale and shape that are not fixed."""
+        return 1 + self.has_scale + self.has_shape
 
     def response(self, time: Floats) -> Floats:
         """Return time on the scale on which the model is linear."""
@@ -104,6 +125,7 @@ DISTRIBUTIONS = {
     "weibull": Distribution(EXTREME_VALUE, log_time=True),
     "lognormal": Distribution(NORMAL, log_time=True),
     "loglogistic": Distribution(LOGISTIC, log_time=True),
+    "gengamma": Distribution(NORMAL, log_time=True, has_shape=True),
     "normal": Distribution(NORMAL, log_time=False),
     "logistic": Distribution(LOGISTIC, log_time=False),
 }

@@ -22,6 +22,7 @@ class Penalty(NamedTuple):
 
     lasso: Floats
     ridge: Floats
+    extras: "Penalty | None" = None  # of the problem's extra parameters, if they have one
 
     def at(self, params: Floats) -> float:
         """Return the penalty at `params`."""
@@ -29,11 +30,15 @@ class Penalty(NamedTuple):
 
     def times(self, alpha: float) -> "Penalty":
         """Return a multiple of this penalty."""
-        return Penalty(alpha * self.lasso, alpha * self.ridge)
+        return Penalty(
+            alpha * self.lasso, alpha * self.ridge, self.extras and self.extras.times(alpha)
+        )
 
     def of(self, terms: Ints | slice, n_extra: int) -> "Penalty":
-        """Select terms, and append the extra parameters, which are not penalised."""
-        return Penalty._make(np.concatenate([part[terms], np.zeros(n_extra)]) for part in self)
+        """Select terms, and append the extra parameters."""
+        extras = self.extras or Penalty(np.zeros(n_extra), np.zeros(n_extra))
+        lasso = np.concatenate([self.lasso[terms], extras.lasso])
+        return Penalty(lasso, np.concatenate([self.ridge[terms], extras.ridge]))
 
 
 class PathPoint(NamedTuple):
@@ -54,7 +59,7 @@ def fit_path(
     """Fit `penalty` times each of the descending `alphas`, starting each from the one before."""
     n_rows, n_terms = problem.design.shape
     if n_terms > n_rows and not penalty.lasso.any():
-        yield from _fit_wide_ridge(problem, penalty.ridge, alphas, tol, max_iter)
+        yield from _fit_wide_ridge(problem, penalty, alphas, tol, max_iter)
         return
     working = _WorkingSet(problem, penalty, tol, max_iter)
     for alpha, previous in zip(alphas, [alphas[0], *alphas], strict=False):
@@ -68,13 +73,14 @@ def fit_path(
 
 
 def _fit_wide_ridge(
-    problem: Problem, ridge: Floats, alphas: Floats, tol: float, max_iter: int
+    problem: Problem, penalty: Penalty, alphas: Floats, tol: float, max_iter: int
 ) -> Iterator[PathPoint]:
     """A ridge solution lies in the span of the rows, so fit there: n terms in place of p."""
+    ridge = penalty.ridge
     stretch = np.divide(1, np.sqrt(ridge), out=np.zeros(len(ridge)), where=ridge > 0)
     basis, reduced = np.linalg.qr((problem.design[:] * stretch).T)
     n_rows = problem.design.shape[0]
-    penalty = Penalty(np.zeros(n_rows), np.ones(n_rows))
+    penalty = Penalty(np.zeros(n_rows), np.ones(n_rows), penalty.extras)
     for point in fit_path(problem.with_design(reduced.T.copy()), penalty, alphas, tol, max_iter):
         coef = stretch * (basis @ point.params[:n_rows])
         yield point._replace(params=np.concatenate([coef, point.params[n_rows:]]))
@@ -171,7 +177,7 @@ def _solve_quadratic(
     Coordinate descent finds the non-zero terms quickly but their values slowly, so it alternates
     with exact solutions for the non-zero terms.
     """
-    params, slope, (lasso, ridge) = start.copy(), gradient.copy(), penalty
+    params, slope, lasso, ridge = start.copy(), gradient.copy(), penalty.lasso, penalty.ridge
     first = _descend(curvature, slope, params, lasso, ridge, 1, 0.0)
     for _ in range(100):
         if _descend(curvature, slope, params, lasso, ridge, 10, 1e-6 * first) <= 1e-6 * first:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sksurv_lite._core.linear_algebra import independent
 from sksurv_lite._core.typing import Bools, Floats
-from sksurv_lite._data.design import Design, blocks, weighted_gram
+from sksurv_lite._data.design import Design, LazyDesign, blocks, weighted_gram
 from sksurv_lite._losses.protocol import CoupledPoint, Loss, Point
 
 
@@ -19,12 +19,15 @@ class Part(NamedTuple):
     predictor: int
     first: int  # the position of its first parameter among the extras
     matrix: Floats | None = None  # None is an intercept
-    holds_terms: bool = False  # centred features, which may be constant or collinear
 
     @property
     def width(self) -> int:
         """The number of its parameters."""
         return 1 if self.matrix is None else self.matrix.shape[1]
+
+    def thinned(self, step: int) -> "Part":
+        """Return the part for every `step`-th row."""
+        return self if self.matrix is None else self._replace(matrix=self.matrix[::step].copy())
 
     def times(self, parameters: Floats) -> Floats:
         """Return what it adds to each row, or to all."""
@@ -91,11 +94,8 @@ class Problem:
         information = np.zeros((self.n_terms + len(self.start),) * 2)
         crossed = [(p, own) for p, own in placed if (0, p.predictor) in curvatures]
         scaled = [part.scaled(curvatures[0, part.predictor]) for part, _ in crossed]
-        for block in blocks(self.design.shape[0]):
-            rows = self.design[block]
-            information[terms, terms] += weighted_gram(rows, curvatures[0, 0][block])
-            for (_, own), columns in zip(crossed, scaled, strict=True):
-                information[own, terms] += columns[block].T @ rows
+        sums = [information[own, terms] for _, own in crossed]
+        information[terms, terms] = _products(self.design, curvatures[0, 0], scaled, sums)
         information[terms, self.n_terms :] = information[self.n_terms :, terms].T
         for index, (one, own) in enumerate(placed):
             for other, others in placed[index:]:
@@ -126,9 +126,6 @@ class Problem:
         is_coupled = isinstance(start.point, CoupledPoint)
         overlap = start.information if is_coupled else _centred_gram(self.design)
         free[: self.n_terms] = independent(overlap + np.diag(ridge[: self.n_terms]))
-        for part, own in self._placed():
-            if part.holds_terms and part.matrix is not None:
-                free[own] = independent(_centred_gram(part.matrix) + np.diag(ridge[own]))
         return free
 
     def _placed(self) -> list[tuple[Part, slice]]:
@@ -139,12 +136,25 @@ class Problem:
 
 def _centred_gram(design: Design) -> Floats:
     """Centre again, as a sample of the rows can leave a term constant but not 0."""
-    n_rows, n_terms = design.shape
-    gram, total = np.zeros((n_terms, n_terms)), np.ones(n_rows) @ design
-    for block in blocks(n_rows):
+    total = np.ones(design.shape[0]) @ design
+    return _products(design, None, [], []) - np.outer(total, total / design.shape[0])
+
+
+def _products(
+    design: Design, weight: Floats | None, tables: list[Floats], sums: list[Floats]
+) -> Floats:
+    """Return design' diag(weight) design, and in the same pass add table' design to each sum."""
+    if isinstance(design, LazyDesign) and design.is_mostly_levels:
+        for table, total in zip(tables, sums, strict=True):
+            total += [column @ design for column in table.T]
+        return design.sandwich(lambda block: block if weight is None else weight[:, None] * block)
+    gram = np.zeros((design.shape[1],) * 2)
+    for block in blocks(design.shape[0]):
         rows = design[block]
-        gram += rows.T @ rows
-    return gram - np.outer(total, total / n_rows)
+        gram += rows.T @ rows if weight is None else weighted_gram(rows, weight[block])
+        for table, total in zip(tables, sums, strict=True):
+            total += table[block].T @ rows
+    return gram
 
 
 @dataclass

@@ -1,54 +1,105 @@
 """The parametric survival estimator."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from sksurv_lite._core.checks import check_number, check_option, refuse_rows
-from sksurv_lite._core.intervals import critical_value
-from sksurv_lite._core.state import atomic
-from sksurv_lite._core.ties import distinct_times
+from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Bools, Floats
-from sksurv_lite._data.columns import float_frame
-from sksurv_lite._data.design import NUMERIC, make_design
-from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
-from sksurv_lite._losses.distributions import DISTRIBUTIONS
-from sksurv_lite._losses.location_scale import LocationScaleLikelihood
-from sksurv_lite._regression import Regression, read_clusters
-from sksurv_lite._solvers.newton import Solution, maximise
-from sksurv_lite._solvers.problem import Iterate, Part, Problem
+from sksurv_lite._data.features import Table
+from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._losses.censoring import CensoredLikelihood
+from sksurv_lite._losses.distributions import DISTRIBUTIONS, Distribution
+from sksurv_lite._losses.location_scale import LocationScale
+from sksurv_lite._solvers.newton import Solution
+from sksurv_lite.parametric._base import Equation, SmoothRegression
 from sksurv_lite.parametric._curves import SmoothCurves
+from sksurv_lite.parametric._location_scale import LocationScaleCurves
 
 # A log scale beyond this, in the solver's units, is on its way to an infinite one.
 _LOG_SCALE_LIMIT = 16
-# The sample behind a head start has this many events for each parameter, and this many steps.
-_SAMPLE_EVENTS, _SAMPLE_STEPS = 150, 30
-# Of the location and of the log scale
-_INTERCEPTS = Part(predictor=0, first=0), Part(predictor=1, first=1)
 
 
-class ParametricSurvival(Regression):
+class LocationScaleRegression(SmoothRegression):
+    """A model whose first equations are those of a named distribution."""
+
+    _distribution: str
+
+    @property
+    def _family(self) -> Distribution:
+        return DISTRIBUTIONS[self._distribution]
+
+    @property
+    def _log_time(self) -> bool:  # type: ignore[override]
+        return self._family.log_time
+
+    def _equations(self) -> list[Equation]:
+        names = ["(Intercept)", "Log(scale)", "Q"]
+        return [Equation(name) for name in names[: self._family.n_predictors]]
+
+    def _starts(self, likelihood: CensoredLikelihood, outcome: Outcome) -> list[float]:
+        return [0.0, 0.0, 1.0][: self._family.n_predictors]  # the best constant hazard
+
+    def _origins(self, likelihood: CensoredLikelihood) -> list[float]:
+        origins = [likelihood.origin, np.log(likelihood.unit), 0.0, 0.0]
+        return origins[: len(self._equations())]
+
+    def _check_solution(self, solution: Solution) -> None:
+        if not self._family.has_scale:
+            return
+        at = len(self.coef_names_) + 1
+        # With other parameters on the scale, or a shape, one of those may be the cause.
+        is_alone = len(solution.diverging) == at + 1
+        if abs(solution.iterate.params[at]) > _LOG_SCALE_LIMIT or (
+            is_alone and solution.diverging[at]
+        ):
+            raise ValueError(
+                f"The scale of the {self._distribution} model cannot be estimated from these "
+                f"{len(solution.iterate.problem.loss.rows)} sample(s): the likelihood keeps rising "
+                "as it goes to 0 or infinity, as when the event times are all equal, or the "
+                "features predict them exactly. Use more events, fewer columns, or "
+                "distribution='exponential'."
+            )
+
+    def _finish(self, table: Table, outcome: Outcome, used: Bools | None) -> None:
+        super()._finish(table, outcome, used)
+        self.scale_ = float(np.exp(self._extras[1])) if self._family.has_scale else 1.0
+        self.__dict__.pop("shape_", None)
+        if self._family.has_shape:
+            self.shape_ = float(self._extras[self._placed()[2][1].start])
+
+
+class ParametricSurvival(LocationScaleRegression):
     """Regression in which time, or its logarithm, is `intercept + X @ coef + scale * error`.
 
     Parameters
     ----------
     distribution : str, default="weibull"
-        "exponential", "weibull", "lognormal" and "loglogistic" model the logarithm of time, and
-        are accelerated failure time (AFT) models. "normal" and "logistic" model time itself.
+        "exponential", "weibull", "lognormal", "loglogistic" and "gengamma" model the logarithm of
+        time, and are accelerated failure time (AFT) models. "normal" and "logistic" model time
+        itself. The generalised gamma has a shape Q, and is log-normal at 0 and Weibull at 1.
+    scale_by : column or list of columns, optional
+        Columns of X that also act on the log of the scale.
     alpha, l1_ratio, standardize, robust, formula, offset, tol, max_iter
-        As in `CoxPH`. The intercept and the scale are not penalised.
+        As in `CoxPH`. The penalty covers `coef_` and the terms of `scale_by`.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_terms,)
         As in R's `survreg`: a positive coefficient means a longer time.
     intercept_, scale_ : float
-        The other two parameters of the model.
+        With `scale_by`, `scale_` is that of the average row.
+    shape_ : float
+        Q, for the generalised gamma only.
     covariance_ : ndarray
-        Of the intercept, `coef_` and, unless it is fixed, the log of the scale.
+        Of the rows of `summary`: the intercept, `coef_`, the log scale with its terms, and Q.
     coef_names_, log_likelihood_, aic_, bic_, robust_, n_iter_, event_times_
         As in `CoxPH`.
+
+    References
+    ----------
+    Prentice (1974). A log gamma model and its maximum likelihood estimation. Biometrika 61.
 
     Examples
     --------
@@ -58,10 +109,13 @@ class ParametricSurvival(Regression):
     1.313
     """
 
+    _risk_sign = -1
+
     def __init__(
         self,
         *,
         distribution: str = "weibull",
+        scale_by: Any = None,
         alpha: float = 0.0,
         l1_ratio: float = 0.0,
         standardize: bool = True,
@@ -72,6 +126,7 @@ class ParametricSurvival(Regression):
         max_iter: int = 100,
     ) -> None:
         self.distribution = distribution
+        self.scale_by = scale_by
         self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.standardize = standardize
@@ -80,44 +135,6 @@ class ParametricSurvival(Regression):
         self.offset = offset
         self.tol = tol
         self.max_iter = max_iter
-
-    @atomic
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, cluster: Any = None) -> Self:
-        """Estimate the coefficients, the intercept and the scale.
-
-        Parameters
-        ----------
-        X, y, sample_weight, cluster
-            As in `CoxPH.fit`.
-
-        Returns
-        -------
-        self
-        """
-        check_option("distribution", self.distribution, DISTRIBUTIONS)
-        check_number("alpha", self.alpha)
-        self._check_solver_parameters()
-        self._distribution = self.distribution
-        table, outcome = self._read_rows(X, y, sample_weight)
-        outcome, used = without_zero_weights(self._without_zero_times(outcome))
-        sample = self._learn_sample(table, outcome, used, self.alpha > 0, [])
-        clusters = read_clusters(self.robust, cluster, outcome, used)
-        likelihood = LocationScaleLikelihood(outcome, DISTRIBUTIONS[self.distribution])
-        design = make_design(self._terms, sample.matrix, likelihood.rows)
-        parts = _INTERCEPTS[: 1 + DISTRIBUTIONS[self.distribution].has_scale]
-        offsets = self._offsets_of(sample.matrix, likelihood.rows, likelihood.unit)
-        problem = Problem(likelihood, design, parts, np.zeros(len(parts)), offsets)
-        solution = self._solve(problem, len(sample.matrix), self.alpha)
-
-        intercept, log_scale = self._read_extras(solution, len(sample.matrix))
-        self._keep(solution, len(sample.matrix), clusters)
-        self._unit, self._end = likelihood.unit, float(outcome.time.max())
-        self._mean_location = likelihood.origin + likelihood.unit * intercept
-        self.intercept_ = float(self._mean_location - self._term_means() @ self.coef_)
-        self.intercept_ -= 0 if self._offset is None else self._offset[1]
-        self.scale_ = float(likelihood.unit * np.exp(log_scale))
-        self.event_times_ = distinct_times(outcome.time[outcome.event])
-        return self
 
     def predict(self, X: Any) -> Floats:
         """Predict risk: minus the location, `intercept_ + X @ coef_`.
@@ -131,137 +148,31 @@ class ParametricSurvival(Regression):
         -------
         ndarray of shape (n_samples,)
         """
-        return -self._linear_predictor(self._read_table(X)) - self._mean_location
+        return -self._linear_predictor(self._read_table(X)) - self._extras[0]
 
-    def predict_hazard_function(
-        self, X: Any, times: Any = None, *, given: Any = None, tail: str | None = None
-    ) -> Floats:
-        """Predict h(t), the rate of events among those who have lasted until each time.
+    def _read_parameters(self) -> None:
+        check_option("distribution", self.distribution, DISTRIBUTIONS)
+        self._distribution = self.distribution
+        if self.scale_by is not None and not self._family.has_scale:
+            raise ValueError("The exponential model has no scale for scale_by. Use 'weibull'.")
 
-        The parameters and the shape are those of `predict_survival_function`.
-        """
-        curves, given = self._prepare(X, given, tail, {})
-        assert isinstance(curves, SmoothCurves)
-        return self._at_times(curves, times, lambda at: curves.hazard(at, given))
+    def _other_columns(self) -> tuple[str, Any] | None:
+        return None if self.scale_by is None else ("scale_by", self.scale_by)
 
-    def predict_density_function(
-        self, X: Any, times: Any = None, *, given: Any = None, tail: str | None = None
-    ) -> Floats:
-        """Predict f(t), the density of the event time.
+    def _likelihood(self, outcome: Outcome) -> CensoredLikelihood:
+        return CensoredLikelihood(outcome, LocationScale(self._family), self._log_time)
 
-        The parameters and the shape are those of `predict_survival_function`.
-        """
-        curves, given = self._prepare(X, given, tail, {})
-        assert isinstance(curves, SmoothCurves)
-        return self._at_times(
-            curves, times, lambda at: curves.hazard(at, given) * curves.survival(at, given)
-        )
+    def _equations(self) -> list[Equation]:
+        equations = super()._equations()
+        if self._other is not None:
+            equations[1] = equations[1]._replace(has_terms=True)
+        return equations
 
-    def predict_time_interval(
-        self, X: Any, quantile: float = 0.5, *, level: float = 0.95
-    ) -> pd.DataFrame:
-        """Predict a quantile of time with its confidence interval, by the delta method.
+    def _curves_from(self, predictors: Sequence[Floats]) -> SmoothCurves:
+        return LocationScaleCurves(self._family, predictors, self._end)
 
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The rows to predict for.
-        quantile : float, default=0.5
-            The share of such rows that has had the event.
-        level : float, default=0.95
-            The coverage. For a log-time model the interval is symmetric in log time.
-
-        Returns
-        -------
-        DataFrame of shape (n_samples, 4)
-            `time`, `se`, `lower` and `upper`. With a lasso penalty only `time` is filled in.
-        """
-        check_number("quantile", quantile, 0, 1, strict=True)
-        table = self._read_table(X)
-        matrix = self._schema.complete_rows(self._schema.encode(table))
-        distribution = DISTRIBUTIONS[self._distribution]
-        offset = self.scale_ * distribution.error.inverse_log_survival(np.log1p([-quantile]))[0]
-        response = self._checked_predictor(matrix) + self._mean_location + offset
-        error = np.full(len(matrix), np.nan)
-        if self._solver_covariance is not None:
-            extras = np.array([1, offset / self._unit])[: 1 + distribution.has_scale]
-            design = self._terms.design(matrix, np.arange(len(matrix)))
-            slopes = np.hstack([design, np.tile(extras, (len(matrix), 1))])
-            error = self._unit * np.sqrt(
-                np.einsum("ij,ij->i", slopes @ self._solver_covariance, slopes)
-            )
-        time, margin = distribution.time(response), critical_value(level) * error
-        return float_frame(
-            {
-                "time": time,
-                "se": time * error if distribution.log_time else error,
-                "lower": distribution.time(response - margin),
-                "upper": distribution.time(response + margin),
-            }
-        )
-
-    def _curves(self, X: Any) -> SmoothCurves:  # type: ignore[override]
-        location = -self.predict(X)
-        return SmoothCurves(DISTRIBUTIONS[self._distribution], location, self.scale_, self._end)
-
-    def _head_start(self, problem: Problem, ridge: Floats) -> Iterate | None:
-        """Start a large fit from the fit to a sample of its rows, unless that was irregular."""
-        likelihood, design = problem.loss, problem.design
-        assert isinstance(likelihood, LocationScaleLikelihood)
-        step = likelihood.n_events // (_SAMPLE_EVENTS * len(ridge))
-        if step < 5:
-            return None
-        sample = design[::step].copy()
-        offsets = None if problem.offset is None else problem.offset[::step]
-        thinned = Problem(likelihood.thinned(step), sample, problem.parts, problem.start, offsets)
-        rough = maximise(thinned, ridge / step, _SAMPLE_STEPS)
-        if not (rough.converged and rough.free.all()) or rough.diverging.any():
-            return None
-        start = problem.at(rough.iterate.params)
-        # An outlier outside the sample can make this a far worse place to start.
-        loss = rough.iterate.point.value / len(sample) - start.point.value / design.shape[0]
-        return start if loss < 0.2 else None
-
-    def _without_zero_times(self, outcome: Outcome) -> Outcome:
-        """In log time, a row censored at 0 has likelihood 1: the same as a weight of 0."""
-        if not DISTRIBUTIONS[self.distribution].log_time or outcome.time.all():
-            return outcome
-        require_events(outcome)
-        refuse_rows(
-            outcome.event & (outcome.time == 0) & (outcome.weight > 0),
-            f"The {self.distribution} model takes the log of time, but an event is at time 0",
-            "Give those rows the real time, such as half a period, or use CoxPH.",
-        )
-        return outcome.replace(weight=outcome.weight * (outcome.time > 0))
-
-    def _read_extras(self, solution: Solution, n_rows: int) -> tuple[float, float]:
-        """Return the intercept and the log scale, in the solver's units."""
-        intercept, *scale = solution.iterate.params[len(self.coef_names_) :]
-        if scale and (abs(scale[0]) > _LOG_SCALE_LIMIT or solution.diverging[-1]):
-            raise ValueError(
-                f"The scale of the {self.distribution} model cannot be estimated from these "
-                f"{n_rows} sample(s): the likelihood keeps rising as it goes to 0 or infinity, "
-                "as when the event times are all equal, or the features predict them exactly. "
-                "Use more events, fewer columns, or distribution='exponential'."
-            )
-        return intercept, scale[0] if scale else 0.0
-
-    def _term_means(self) -> Floats:
-        origins = np.array(self._schema.origins, float)[self._terms.column]
-        return self._terms.mean + np.where(self._terms.level == NUMERIC, origins, 0)
-
-    def _estimates(self) -> tuple[list[str], Floats, str | None]:
-        distribution = DISTRIBUTIONS[self._distribution]
-        size = len(self.coef_) + 1 + distribution.has_scale
-        names = ["(Intercept)", *self.coef_names_, "Log(scale)"]
-        values = np.array([self.intercept_, *self.coef_, np.log(self.scale_)])
-        return names[:size], values[:size], "time_ratio" if distribution.log_time else None
-
-    def _in_original_units(self, covariance: Floats, free: Bools) -> tuple[Floats, Bools]:
-        p = len(self.coef_)
-        change = np.diag(
-            np.append(self._unit * self._terms.inverse_sd, [self._unit, 1])[: len(free)]
-        )
-        change[p, :p] = -self._term_means() * change.diagonal()[:p]
-        order = np.r_[p, :p, p + 1 : len(free)]
-        return change[order] @ covariance @ change[order].T, free[order]
+    def _upgrade_format_1(self) -> None:
+        super()._upgrade_format_1()
+        if "_mean_location" in vars(self):  # it was fitted
+            extras = [self.__dict__.pop("_mean_location"), np.log(self.scale_)]
+            self._extras = np.array(extras[: self._family.n_predictors])

@@ -11,6 +11,7 @@ class _Preset(ParametricSurvival):
     def __init__(
         self,
         *,
+        scale_by: Any = None,
         alpha: float = 0.0,
         l1_ratio: float = 0.0,
         standardize: bool = True,
@@ -20,6 +21,7 @@ class _Preset(ParametricSurvival):
         tol: float = 1e-7,
         max_iter: int = 100,
     ) -> None:
+        self.scale_by = scale_by
         self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.standardize = standardize

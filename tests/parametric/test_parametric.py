@@ -7,10 +7,11 @@ from scipy.special import gamma
 
 from sksurv_lite import ExponentialAFT, ParametricSurvival, make_target
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
-from sksurv_lite.parametric import _estimator
+from sksurv_lite.parametric import _base
 from tests.models import customers
 
 IN_SCIPY = {EXTREME_VALUE: stats.gumbel_l, NORMAL: stats.norm, LOGISTIC: stats.logistic}
+PLAIN = [name for name in DISTRIBUTIONS if name != "gengamma"]
 X, Y = customers(entry=True)
 X = X[["usage", "calls", "autopay"]].to_numpy(float)
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(Y))
@@ -37,7 +38,7 @@ def test_errors_far_into_the_tails(error):
 
 def row_log_likelihoods(name, params):
     """Write out the truncated likelihood with SciPy, for the rows of a summary."""
-    error, log_time, has_scale = DISTRIBUTIONS[name]
+    error, log_time, has_scale, _ = DISTRIBUTIONS[name]
     law = IN_SCIPY[error](params[0] + X @ params[1:4], np.exp(params[4]) if has_scale else 1)
     scale = np.log if log_time else np.asarray
     time, late = scale(Y["time"]), Y["entry"] > 0
@@ -53,7 +54,7 @@ def gradients(name, params):
     return np.transpose(rises) / 2e-5
 
 
-@pytest.mark.parametrize("name", DISTRIBUTIONS)
+@pytest.mark.parametrize("name", PLAIN)
 def test_delayed_entry_with_a_robust_variance(name):
     model = ParametricSurvival(distribution=name).fit(X, Y, WEIGHTS)
     params = model.summary()["coef"].to_numpy()
@@ -65,7 +66,7 @@ def test_delayed_entry_with_a_robust_variance(name):
     assert_allclose(model.summary()["se"], np.sqrt(np.diag(sandwich)), rtol=5e-3)
 
 
-@pytest.mark.parametrize("name", DISTRIBUTIONS)
+@pytest.mark.parametrize("name", PLAIN)
 @pytest.mark.parametrize("l1_ratio", [0, 0.6, 1])
 @pytest.mark.parametrize("standardize", [True, False])
 def test_penalised_fits_meet_the_optimality_conditions(name, l1_ratio, standardize):
@@ -95,7 +96,7 @@ def test_unrestricted_means_have_their_closed_forms(name, factor):
 
 
 @pytest.mark.filterwarnings("ignore:The terms", "ignore:The coefficients")
-@pytest.mark.parametrize("name", DISTRIBUTIONS)
+@pytest.mark.parametrize("name", PLAIN)
 @pytest.mark.parametrize("oddity", ["none", "collinear", "outlier", "rare", "no events"])
 def test_starting_from_a_sample_changes_no_result(name, oddity, monkeypatch):
     table, y = customers(12_000, entry=True)
@@ -107,7 +108,7 @@ def test_starting_from_a_sample_changes_no_result(name, oddity, monkeypatch):
         X = np.c_[X, X.sum(axis=1) if oddity == "collinear" else np.arange(len(y)) == odd_row]
     model = ParametricSurvival(distribution=name)
     found, n_iter = model.fit(X, y, weights).summary(), model.n_iter_
-    monkeypatch.setattr(_estimator, "_SAMPLE_EVENTS", len(y))
+    monkeypatch.setattr(_base, "_SAMPLE_EVENTS", len(y))
     assert_allclose(found, model.fit(X, y, weights).summary(), rtol=1e-6, atol=1e-12)
     assert n_iter < model.n_iter_ or oddity != "none"
 
