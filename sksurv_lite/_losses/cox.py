@@ -5,8 +5,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -53,11 +51,12 @@ class PartialLikelihood:
             first = slots.first[self.rows]
             entrants, entrant_starts = group_rows(first, n_slots)
             is_fresh = entrant_starts == starts  # all who entered earlier have also left
-        weight, event = outcome.weight[self.rows] / self.mean_weight, outcome.event[self.rows]
-        self.last, self.observed = slots.last[self.rows], weight * event
+        weight, event = outcome.weight.take(self.rows), outcome.event.take(self.rows)
+        weight /= self.mean_weight
+        self.last, self.observed = np.arange(n_slots).repeat(np.diff(starts)), weight * event
         n_steps = np.ones(n_slots, np.intp)
         if ties == "efron":
-            n_steps = np.bincount(self.last.compress(event))
+            n_steps = np.add.reduceat(event, starts[:-1], dtype=np.intp)
         self.sets = SortedRows(
             weight=weight,
             event=event,
@@ -67,8 +66,9 @@ class PartialLikelihood:
             entrants=entrants,
             entrant_starts=entrant_starts,
             is_fresh=is_fresh,
-            deaths=np.bincount(self.last, self.observed, n_slots),
+            deaths=np.add.reduceat(self.observed, starts[:-1]),
             n_steps=n_steps,
+            has_ties=bool(n_steps.max() > 1),
         )
 
     def design(self, terms: Terms, matrix: Floats) -> Design:
@@ -94,12 +94,6 @@ class CoxPoint:
         self.likelihood, self.sets, self.risks = likelihood, likelihood.sets, risks
         self.hazards = sum_hazards(self.sets, risks)
         self.value = risks.log_numerator - self.hazards.log_denominator
-
-    @property
-    def sums(self) -> Any:
-        """`risks` and `hazards` by their former names."""
-        eta, shift, squares = self.risks.eta, self.risks.shift, self.hazards[2:5]
-        return SimpleNamespace(eta=eta, shift=shift, hazard=self.hazards.jump, squares=squares)
 
     @cached_property
     def expected(self) -> Floats:
@@ -129,9 +123,8 @@ class CoxPoint:
         """Return the sum over slots of the covariance of the terms, times a `factor` >= 0."""
         expected = self._expected_with(factor)
         if isinstance(design, LazyDesign) and _goes_by_column(design):
-            return design.sandwich(
-                lambda x: expected[:, None] * x - self._expected_means(x, factor)
-            )
+            scale = 1.0 if factor is None else factor
+            return design.sandwich(lambda x: self._times_curvature(x, expected, scale))
         information = np.zeros((design.shape[1], design.shape[1]))
         for block, rows, lines in self._sweep(design, self._roots_of_squared_means(factor)):
             information += weighted_gram(rows, expected[block]) - lines.T @ lines
@@ -147,11 +140,11 @@ class CoxPoint:
     def mean_features(self, design: Design) -> Floats:
         """Return the mean of the terms over the risk set of each slot."""
         hazards, deaths = self.hazards, self.sets.deaths
-        return self._combine(design, hazards.jump / deaths, hazards.jump_spared / deaths)
+        return self._combine(design, [hazards.jump / deaths], [hazards.jump_spared / deaths])[0]
 
     def hazard_slopes(self, design: Design) -> Floats:
         """Return minus the derivative of each slot's hazard by the coefficients."""
-        return self._combine(design, self.hazards.variance, self.hazards.variance_spared)
+        return self._combine(design, [self.hazards.variance], [self.hazards.variance_spared])[0]
 
     def schoenfeld(self, design: Floats) -> Floats:
         """Return how far the terms of each row with an event are from its risk set's mean."""
@@ -162,8 +155,13 @@ class CoxPoint:
 
     def row_scores(self, design: Floats) -> Floats:
         """Return each row's weighted share of the gradient."""
-        scores = self._expected_means(design, None)
-        add_own_scores(self.sets, self.slope, design, self.mean_features(design), scores)
+        hazards, deaths = self.hazards, self.sets.deaths
+        of_all = [hazards.jump / deaths, hazards.variance, hazards.variance_spared]
+        of_deaths = [hazards.jump_spared / deaths, hazards.variance_spared, hazards.variance_twice]
+        n_lines = 3 if self.sets.has_ties else 2  # without ties nothing is spared
+        means, *slopes = self._combine(design, of_all[:n_lines], of_deaths[:n_lines])
+        scores = self._integrate(slopes[0], slopes[-1])
+        add_own_scores(self.sets, self.slope, design, means, scores)
         return scores
 
     def _expected_with(self, factor: Floats | None) -> Floats:
@@ -171,31 +169,35 @@ class CoxPoint:
             return self.expected
         return self._integrate(factor * self.hazards.jump, factor * self.hazards.jump_spared)
 
-    def _expected_means(self, design: Floats, factor: Floats | None) -> Floats:
-        """Sum, over each row's slots, its expected events times the mean terms of the slot."""
-        hazards, scale = self.hazards, 1.0 if factor is None else factor
-        spared = scale * hazards.variance_spared
-        slopes = self._combine(design, scale * hazards.variance, spared)
-        if not spared.any():
-            return self._integrate(slopes, np.zeros(slopes.shape))
-        twice = scale * hazards.variance_spared_twice
-        return self._integrate(slopes, self._combine(design, spared, twice))
+    def _times_curvature(self, columns: Floats, expected: Floats, factor: Floats | float) -> Floats:
+        """Multiply columns by minus the second derivatives by the rows' predictors."""
+        hazards = self.hazards
+        of_all = [factor * hazards.variance, factor * hazards.variance_spared]
+        of_deaths = [factor * hazards.variance_spared, factor * hazards.variance_twice]
+        of_means = self._integrate(*self._combine(columns, of_all, of_deaths))
+        return np.subtract(expected[:, None] * columns, of_means, out=of_means)
 
     def _roots_of_squared_means(self, factor: Floats | None) -> Mix:
         """Return the mix whose lines M make the information X' diag(expected) X - M'M."""
-        hazards, scale = self.hazards, 1.0 if factor is None else np.sqrt(factor)
+        hazards, scale = self.hazards, 1.0 if factor is None else factor
+        if not self.sets.has_ties:
+            return Mix(np.sqrt(scale * hazards.variance)[None], hazards.variance_spared[None])
         # Efron's sum of d outer products folds into two, by completing the square.
-        of_all = np.sqrt(hazards.variance)
-        of_deaths = hazards.variance_spared / of_all
-        extra = np.sqrt(np.maximum(hazards.variance_spared_twice - of_deaths**2, 0))
-        return Mix(scale * of_all, scale * of_deaths, scale * extra)
+        root = np.sqrt(hazards.variance)
+        mixed = hazards.variance_spared / root
+        rest = np.sqrt(np.maximum(hazards.variance_twice - mixed**2, 0))
+        of_all, of_deaths = np.array([[root, 0 * root], [mixed, rest]]) * np.sqrt(scale)
+        return Mix(of_all, of_deaths, keep_empty=False)
 
-    def _combine(self, design: Design, of_all: Floats, of_deaths: Floats) -> Floats:
-        """Return, by slot, a multiple of the sum over those at risk less one over the deaths."""
-        combined, end = np.empty((len(of_all), design.shape[1])), len(of_all)
-        for _, _, lines in self._sweep(design, Mix(of_all, of_deaths, np.zeros(len(of_all)))):
-            combined[end - len(lines) : end] = lines
-            end -= len(lines)
+    def _combine(self, design: Design, of_all: list[Floats], of_deaths: list[Floats]) -> Floats:
+        """Return the lines of a `Mix`, of shape (n_lines, n_slots, n_terms)."""
+        mix = Mix(np.array(of_all), np.array(of_deaths))
+        n_lines, end = mix.of_all.shape
+        combined = np.empty((n_lines, end, design.shape[1]))
+        for _, _, lines in self._sweep(design, mix):
+            start = end - len(lines) // n_lines
+            by_slot = lines.reshape(end - start, n_lines, design.shape[1])
+            combined[:, start:end], end = by_slot.swapaxes(0, 1), start
         return combined
 
     def _sweep(self, design: Design, mix: Mix) -> Iterator[tuple[slice, Floats, Floats]]:

@@ -43,6 +43,7 @@ class SortedRows(NamedTuple):
     is_fresh: Bools  # the slot shares no row with the one before; also True after the last slot
     deaths: Floats  # the weight of each slot's deaths
     n_steps: Ints  # their number under Efron's rule, and 1 under Breslow's
+    has_ties: bool  # whether any slot has several steps
 
 
 class Risks(NamedTuple):
@@ -66,20 +67,20 @@ class Hazards(NamedTuple):
     jump_spared: Floats  # w f / R
     variance: Floats  # w / R^2
     variance_spared: Floats  # w f / R^2
-    variance_spared_twice: Floats  # w f^2 / R^2
+    variance_twice: Floats  # w f^2 / R^2
     log_denominator: float  # w log(R), over all slots
 
 
 class Mix(NamedTuple):
-    """What `sweep_features` writes for each slot, from S and D.
+    """Asks `sweep_features` for the lines `of_all` * S - `of_deaths` * D of each slot.
 
-    Those are the sums of risk * features over the rows at risk and over the deaths. A slot's line
-    is `of_all` * S - `of_deaths` * D. After it comes `extra` * D, unless `extra` is 0.
+    S and D are the sums of risk * features over its rows at risk and over its deaths. Both arrays
+    have the shape (n_lines, n_slots).
     """
 
     of_all: Floats
     of_deaths: Floats
-    extra: Floats
+    keep_empty: bool = True  # whether to write a line whose two multiples are 0
 
 
 def sum_risks(sets: SortedRows, eta: Floats) -> Risks:
@@ -142,7 +143,10 @@ def _sweep_risks(
 def sum_hazards(sets: SortedRows, risks: Risks) -> Hazards:
     """Return the hazards that the risks imply."""
     as_if_untied = float(sets.deaths @ np.log(risks.at_risk))
-    return _sum_over_ties(sets, risks.at_risk, risks.dying, as_if_untied)
+    if sets.has_ties:
+        return _sum_over_ties(sets, risks.at_risk, risks.dying, as_if_untied)
+    jump, nothing = sets.deaths / risks.at_risk, np.zeros(len(sets.deaths))
+    return Hazards(jump, nothing, jump / risks.at_risk, nothing, nothing, as_if_untied)
 
 
 @summing_kernel
@@ -188,8 +192,9 @@ def sweep_features(
     """
     low, high, n_terms = block[0], block[1], features.shape[1]
     offset = 0 if len(features) == len(sets.weight) else low
-    lines = np.empty((high - low + 1, n_terms))  # a slot with an extra line has two deaths
-    line, k = len(lines), sets.last[high - 1]
+    k, n_lines = sets.last[high - 1], len(mix.of_all)
+    lines = np.empty((n_lines * (k - sets.last[low] + 1), n_terms))
+    line = len(lines)
     for i in range(high - 1, low - 1, -1):
         if i == sets.starts[k + 1] - 1 and not sets.is_fresh[k + 1] and len(sets.first):
             if risks.rebuilt[k] or risks.shift[k] != risks.usual_shift:
@@ -210,16 +215,16 @@ def sweep_features(
             carried = 0.0
         elif risks.shift[k] != risks.shift[k - 1]:
             carried = np.exp(risks.shift[k] - risks.shift[k - 1])
-        if mix.extra[k] != 0:
-            line -= 1
-            for j in range(n_terms):
-                lines[line, j] = mix.extra[k] * sums[1, j]
-        of_all, of_deaths = mix.of_all[k], mix.of_deaths[k]
-        line, k = line - 1, k - 1
+        for m in range(n_lines - 1, -1, -1):
+            of_all, of_deaths = mix.of_all[m, k], mix.of_deaths[m, k]
+            if mix.keep_empty or of_all != 0 or of_deaths != 0:
+                line -= 1
+                for j in range(n_terms):
+                    lines[line, j] = of_all * sums[0, j] - of_deaths * sums[1, j]
         for j in range(n_terms):
-            lines[line, j] = of_all * sums[0, j] - of_deaths * sums[1, j]
             sums[0, j] *= carried
             sums[1, j] = 0.0
+        k -= 1
     return lines[line:]
 
 
@@ -252,7 +257,7 @@ def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, ou
     # The width of vectors is known when compiling, so their inner loops vanish.
     n_slots, width = len(values), 1 if values.ndim == 1 else values.shape[-1]
     values, spared = values.reshape(-1, width), spared.reshape(-1, width)
-    out, shift, eta = out.reshape(-1, width), risks.shift, risks.eta
+    out, shift, eta, has_ties = out.reshape(-1, width), risks.shift, risks.eta, sets.has_ties
     # The running totals of `values` are relative to `base`, the lowest shift so far.
     totals, base, is_usual = np.empty((n_slots, width)), np.empty(n_slots), True
     for k in range(n_slots):
@@ -269,7 +274,7 @@ def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, ou
         risk = risks.risk[i] if is_usual else sets.weight[i] * np.exp(eta[i] - base[slot])
         dying = risks.risk[i] * sets.event[i]
         for j in range(width):
-            out[i, j] = risk * totals[slot, j] - dying * spared[slot, j]
+            out[i, j] = risk * totals[slot, j] - (dying * spared[slot, j] if has_ties else 0.0)
 
     for i in range(len(sets.first)):  # take away the slots that an entrant missed
         if sets.is_fresh[sets.first[i]]:
@@ -282,7 +287,7 @@ def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, ou
             missed = risk * totals[before, j]
             out[i, j] -= missed
             if not abs(out[i, j]) >= _CANCELLED * abs(missed):
-                out[i, j] = -risks.risk[i] * sets.event[i] * spared[last, j]
+                out[i, j] = -risks.risk[i] * sets.event[i] * spared[last, j] if has_ties else 0.0
                 for m in range(before + 1, last + 1):
                     out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]
 

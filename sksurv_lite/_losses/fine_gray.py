@@ -103,16 +103,13 @@ class FineGrayPoint(CoxPoint):
         )
 
     def _sweep(self, design: Design, mix: Mix) -> Iterator[tuple[slice, Floats, Floats]]:
-        lingered = np.empty((len(self.fading), design.shape[1]))
-        sums, factor = np.zeros(design.shape[1]), mix.of_all * self.fading
+        lingered, sums = np.empty((len(self.fading), design.shape[1])), np.zeros(design.shape[1])
         for block in blocks(design.shape[0]):
-            _sweep_forward(
-                self.sets, self.lingering, factor, design[block], block.start, sums, lingered
-            )
-        end = len(lingered)
-        for block, rows, lines in super()._sweep(design, mix):  # Breslow's rule: one line a slot
-            lines += lingered[end - len(lines) : end]
-            end -= len(lines)
+            _sweep_forward(self.sets, self.lingering, design[block], block.start, sums, lingered)
+        factor, end = mix.of_all * self.fading, len(lingered)
+        for block, rows, lines in super()._sweep(design, mix):  # with no ties, no line is left out
+            end -= len(lines) // len(factor)
+            _add_lingered(factor, lingered, end, lines)
             yield block, rows, lines
 
     def _integrate(self, values: Floats, spared: Floats) -> Floats:
@@ -182,24 +179,27 @@ def _add_later_slots(sets: SortedRows, lingering: Floats, ahead: Floats, out: Fl
 
 @kernel
 def _sweep_forward(
-    sets: SortedRows,
-    lingering: Floats,
-    factor: Floats,
-    rows: Floats,
-    offset: int,
-    sums: Floats,
-    lines: Floats,
+    sets: SortedRows, lingering: Floats, rows: Floats, offset: int, sums: Floats, before: Floats
 ) -> None:
-    """Carry the `sums` of lingering * features through some rows. A slot gets those before it."""
+    """Carry the `sums` of lingering * features through some rows, and note them `before` a slot."""
     for i in range(offset, offset + len(rows)):
         k = sets.last[i]
         if i == sets.starts[k]:
             kept = 0.0 if sets.is_fresh[k] else 1.0
             for j in range(len(sums)):
                 sums[j] *= kept
-                lines[k, j] = factor[k] * sums[j]
+                before[k, j] = sums[j]
         for j in range(len(sums)):
             sums[j] += lingering[i] * rows[i - offset, j]
+
+
+@kernel
+def _add_lingered(factor: Floats, lingered: Floats, first: int, lines: Floats) -> None:
+    """Add to the lines of the slots from `first` on."""
+    for k in range(len(lines) // len(factor)):
+        for m in range(len(factor)):
+            for j in range(lines.shape[1]):
+                lines[k * len(factor) + m, j] += factor[m, first + k] * lingered[first + k, j]
 
 
 class _Lingering(NamedTuple):

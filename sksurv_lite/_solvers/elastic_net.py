@@ -132,11 +132,13 @@ class _WorkingSet:
         room = np.clip(outside.sum(), at_least, size + _FEW_TERMS)
         candidates = np.flatnonzero(~keep & (self.pull > 0))
         if len(candidates) > room:
-            candidates = candidates[np.argpartition(-self.pull[candidates], room)[:room]]
-        keep[candidates] = True
-        self.terms, self.curvature = np.flatnonzero(keep), None
+            candidates = np.sort(candidates[np.argpartition(-self.pull[candidates], room)[:room]])
+        # Columns are far quicker to pick from the set's own small design than from the whole.
+        problem, stays = self.current.problem, keep[self.terms]
+        design = np.hstack([problem.design[:].compress(stays, 1), self.design.take(candidates, 1)])
+        self.terms, self.curvature = np.append(self.terms[stays], candidates), None
         params = np.concatenate([params[self.terms], params[self.n_terms :]])
-        self.current = self.current.problem.with_design(self.design.take(self.terms, 1)).at(params)
+        self.current = problem.with_design(design).at(params)
         return True
 
     def optimise(self, alpha: float) -> PathPoint:

@@ -199,15 +199,16 @@ class FineGray(CoxModel):
     def _keep_sandwich(self, solution: Solution, outcome: Outcome, clusters: Ints | None) -> None:
         """Replace the inverse information, which does not hold with censoring weights."""
         self.robust_, point, free = True, solution.iterate.point, solution.free
+        self._n_clusters = None if clusters is None else np.count_nonzero(np.bincount(clusters))
         if solution.inverse is None or self._solver_covariance is None:
             return
         assert isinstance(point, FineGrayPoint)
         scores = point.influence(solution.iterate.problem.design[:])
         if clusters is None:  # a row stands for `weight` independent ones
             scores /= np.sqrt(outcome.weight)[:, None]
-        elif (n_clusters := np.count_nonzero(np.bincount(clusters))) < len(clusters):
+        elif self._n_clusters < len(clusters):
             scores = sum_by(clusters, scores)
-            warn_of_few_clusters(int(n_clusters), int(free.sum()))
+            warn_of_few_clusters(self._n_clusters, int(free.sum()))
         spread = (scores.T @ scores)[free][:, free]
         self._solver_covariance[np.ix_(free, free)] = solution.inverse @ spread @ solution.inverse
 

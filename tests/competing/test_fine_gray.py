@@ -15,6 +15,7 @@ from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.fine_gray import FineGrayLikelihood
 from sksurv_lite.competing import FineGray
 from sksurv_lite.datasets import make_loans, true_loan_incidence
+from sksurv_lite.metrics import concordance_index
 from tests.competing.data import DATA, NEW, SMALL, SMALL_Y, TIMES, R, target
 
 X, Y = DATA[["x", "z"]], target()
@@ -145,7 +146,13 @@ def test_loans():
     error = model.predict_event_probability(loans, 60) - true_loan_incidence(loans, 60, "default")
     assert abs(error.mean()) < 0.01
     assert np.abs(error).mean() < 0.025
-    assert cross_val_score(model, loans, y, cv=2).min() > 0.7
+    scores = cross_val_score(model, loans, y, cv=2)
+    # A prepaid loan outlasts every default.
+    never = make_target(
+        time=np.where(y["cause"] == "prepaid", 99, y["time"]), event=y["cause"] == "default"
+    )
+    best = concordance_index(never, true_loan_incidence(loans, 24, "default")[:, 0])
+    assert scores.mean() == pytest.approx(best, abs=0.01)
 
 
 def test_refusals():
