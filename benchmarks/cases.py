@@ -1,22 +1,15 @@
-"""What is measured: each job, the shapes that it runs on, and the ratio that it should reach."""
+"""The cases of the jobs in libraries/, and the list of all cases."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import topics
+from benchmarks.case import HUGE, LARGE, MEDIUM, SMALL, Case, cases, held_out_concordance, over
 from benchmarks.data import Data, Shape
-from sksurv_lite.metrics import concordance_index
 
-SMALL, MEDIUM, LARGE, HUGE = 200, 10_000, 100_000, 1_000_000
 DISTRIBUTIONS = "weibull", "exponential", "lognormal", "loglogistic", "normal", "logistic"
 RESIDUALS = "score", "dfbeta", "schoenfeld", "scaled_schoenfeld"
-OUR_BUDGET, NAMED_PEER_BUDGET, PEER_BUDGET = 600, 90, 8  # the seconds that one call may take
-
-
-def held_out_concordance(risk: np.ndarray, shape: Shape) -> np.ndarray:
-    return np.array([concordance_index(Data(shape._replace(rows=50)).held_out.y, risk)])
 
 
 def lasso_objective(path: np.ndarray, shape: Shape) -> np.ndarray:
@@ -30,51 +23,12 @@ def lasso_objective(path: np.ndarray, shape: Shape) -> np.ndarray:
     return np.array(values)
 
 
-class Case(NamedTuple):
-    job: str
-    shape: Shape
-    needs: str = ""  # the job whose result this one starts from
-    like: str = ""  # the peers' job to compare with, where they have no separate one
-    # Answers agree if they differ by at most this share of the largest. With a `judge`, which
-    # turns an answer into scores, ours must be at most this much lower. None checks nothing.
-    tolerance: float | None = 1e-4
-    judge: Callable[[np.ndarray, Shape], np.ndarray] | None = None
-    unlike: tuple[str, ...] = ()  # the peers that are known to compute something else
-    least: float | None = None  # the ratio to the fastest peer, if not the usual one
-    targets: tuple[tuple[str, float], ...] = ()  # the ratios to named peers
-    alone: bool = False  # whether only we run it
-
-    def job_of(self, library: str) -> str:
-        return self.job if library == "ours" else self.like or self.job
-
-    def key(self, library: str) -> str:
-        return f"{library} | {self.job_of(library)} | {self.shape.rows} | {self.shape.describe()}"
-
-    def budget(self, library: str) -> float:
-        if library == "ours":
-            return OUR_BUDGET
-        return NAMED_PEER_BUDGET if library in dict(self.targets) else PEER_BUDGET
-
-    def tenth(self) -> "Case":
-        return self._replace(shape=self.shape._replace(rows=self.shape.rows // 10), alone=True)
-
-
 # The cases behind `report.limits`
 LARGEST_COX = Case("cox fit", Shape(10 * HUGE), alone=True)
 LARGEST_FOREST = Case("forest fit with oob score", Shape(HUGE, distinct=0, trees=100), alone=True)
 ONE_THREAD = Case("forest fit", Shape(MEDIUM, trees=300), alone=True)
 TWO_THREADS = ONE_THREAD._replace(job="forest fit on two threads")
 PICKLE = Case("forest pickle", Shape(MEDIUM, trees=20), needs="forest fit", tolerance=None)
-
-
-def cases(job: str, *sizes: int, **options) -> list[Case]:
-    """Make a case for each size, by default three. Options are fields of the shape or the case."""
-    fields = {name: options.pop(name) for name in Shape._fields if name in options}
-    return [Case(job, Shape(rows, **fields), **options) for rows in sizes or (SMALL, MEDIUM, HUGE)]
-
-
-def over(peer: str, *ratios: float) -> tuple[tuple[str, float], ...]:
-    return tuple((peer, ratio) for ratio in ratios)
 
 
 def forest(job: str, targets: tuple = (), least: float | None = None, **options) -> list[Case]:
@@ -240,7 +194,7 @@ def all_cases() -> tuple[Case, ...]:
     """List every case, plus a tenth of each million-row one, to see how its cost grows."""
     limits = [PICKLE, LARGEST_COX, LARGEST_FOREST, ONE_THREAD, TWO_THREADS]
     groups = *_targets_curves_and_tests(), *_cox(), *_parametric(), *_forests(), *_evaluation()
-    listed = [case for group in (*groups, limits) for case in group]
+    listed = [case for group in (*groups, *topics.cases(), limits) for case in group]
     unique = {}
     for case in listed + [case.tenth() for case in listed if case.shape.rows == HUGE]:
         unique.setdefault(case.key("ours"), case)

@@ -82,6 +82,23 @@ class Data:
         return np.rec.fromarrays([self.event, self.time], names="event,time").view(np.ndarray)
 
     @cached_property
+    def cause(self) -> np.ndarray:
+        """0 if censored, or else one of two causes, the first likelier at a high first feature."""
+        is_first = np.random.default_rng(1).logistic(size=len(self.time)) < self.X[:, 0]
+        return np.where(self.event, 2 - is_first, 0)
+
+    @cached_property
+    def lower(self) -> np.ndarray:
+        """With `upper`, an interval for each event. A tenth are exact, and a tenth from 0."""
+        share = np.random.default_rng(2).uniform(0.4, 1, len(self.time))
+        share[::10], share[1::10] = 1, 0
+        return np.where(self.event, self.time * share, self.time)
+
+    @cached_property
+    def upper(self) -> np.ndarray:
+        return np.where(self.event, self.time, np.inf)
+
+    @cached_property
     def numbers(self) -> pd.DataFrame:
         return pd.DataFrame(self.X).add_prefix("x")
 
@@ -141,7 +158,7 @@ class Data:
 
     def write(self, folder: Path) -> None:
         """Save the arrays for R, as doubles in column order."""
-        names = "X time event entry weight group codes risk times alphas".split()  # noqa: SIM905
+        names = "X time event entry weight group codes risk times alphas cause lower upper".split()  # noqa: SIM905
         arrays = {name: getattr(self, name) for name in names} | {"trees": self.shape.trees}
         if self.shape.trees:
             arrays |= {"X_new": self.held_out.X, "codes_new": self.held_out.codes}

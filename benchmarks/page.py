@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import report
-from benchmarks.cases import HUGE, LARGE, MEDIUM
+from benchmarks.case import HUGE, LARGE, MEDIUM
 
 MARKER = "<!-- The rest is written by `python -m benchmarks --write-docs`. -->"
 # The fewest and the most rows of each table, and its mark in the chart

@@ -16,21 +16,43 @@ from typing import IO
 
 import numpy as np
 
-from benchmarks.cases import Case
+from benchmarks.case import Case
 from benchmarks.data import Data, Shape
 
 ROOT = Path(__file__).parents[1]
-# Each library's module in libraries/, and the name that it is imported by
-PYTHON = {
-    "ours": ("ours", "sksurv_lite"),
-    "survival": ("survival", "survival"),
-    "lifelines": ("lifelines", "lifelines"),
-    "scikit-survival": ("scikit_survival", "sksurv"),
+# Each library, and the name that it is imported by
+PYTHON = {"ours": "sksurv_lite", "scikit-survival": "sksurv"} | {
+    name: name
+    for name in (
+        "survival",
+        "lifelines",
+        "comprisk",
+        "rftvc",
+        "greenwood",
+        "xgboost",
+        "surpyval",
+        "shap",
+    )
 }
-R = {"R survival": "survival"} | {name: name for name in ("glmnet", "randomForestSRC", "ranger")}
+R = {"R survival": "survival"} | {
+    name: name
+    for name in (
+        "glmnet",
+        "randomForestSRC",
+        "ranger",
+        "grf",
+        "cmprsk",
+        "riskRegression",
+        "flexsurv",
+        "rstpm2",
+    )
+}
 LIBRARIES = (*PYTHON, *R)
 PEERS = LIBRARIES[1:]
-ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "RAYON", "NUMEXPR")}
+ONE_THREAD = {
+    f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "RAYON", "NUMBA", "NUMEXPR")
+}
+ONE_THREAD["POLARS_MAX_THREADS"] = "1"
 
 MEMORY_CAP_MB = 6000
 UNTIMED_CAP = 90  # seconds, to start, to prepare a job or to read its answer
@@ -51,8 +73,9 @@ def command(library: str) -> list[str] | None:
     if library in R:
         script = ROOT / "benchmarks/libraries/worker.R"
         return ["Rscript", str(script), R[library]] if shutil.which("Rscript") else None
-    is_installed = find_spec(PYTHON[library][1])
-    return [sys.executable, "-m", "benchmarks.worker", *PYTHON[library]] if is_installed else None
+    is_installed = find_spec(PYTHON[library])
+    words = [sys.executable, "-m", "benchmarks.worker", library, PYTHON[library]]
+    return words if is_installed else None
 
 
 class Process:

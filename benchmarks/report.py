@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import cases, startup
-from benchmarks.cases import HUGE, MEDIUM, Case
+from benchmarks.case import HUGE, Case
 from benchmarks.process import LIBRARIES, PEERS
 
 MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 15, 11
+# Seconds. Where a peer is quicker than the first, it is enough to stay under the second.
+_NOTICED, _INSTANT = 0.01, 0.005
 _NOISE_MB = 3  # a smaller peak is mostly the allocator's rounding
 _COLUMNS = (
     "job, rows, data, ours, ratio, fastest peer, target, MB, its MB, x10 rows, answers, notes"
@@ -39,8 +41,7 @@ def compare(case: Case, results: dict) -> dict:
     verdicts = [_verdict(peer, least, ratios) for peer, least in case.targets]
     if ratios:
         fastest = min(ratios, key=ratios.get)
-        least = case.least or (1 if case.shape.rows < MEDIUM else 2)
-        verdicts.insert(0, f"{least:g}" + " MISSED" * (ratios[fastest] < least))
+        verdicts.insert(0, _usual_verdict(case, ours["seconds"], done[fastest]["seconds"]))
         line |= {"ratio": ratios[fastest], "fastest peer": fastest}
         line["its MB"] = f"{done[fastest]['extra_mb']:,.0f}"
     stopped = [f"{peer}: {r['status']}" for peer, r in records.items() if peer not in done]
@@ -52,6 +53,13 @@ def compare(case: Case, results: dict) -> dict:
         "answers": _agreement(case, ours["answer"], done) if done else "",
         "notes": "; ".join(stopped) if records else "no peer",
     }
+
+
+def _usual_verdict(case: Case, ours: float, theirs: float) -> str:
+    if theirs < _NOTICED:
+        return f"under {_duration(_INSTANT)}" + " MISSED" * (ours > _INSTANT)
+    least = case.least or 2
+    return f"{least:g}" + " MISSED" * (theirs / ours < least)
 
 
 def _verdict(peer: str, least: float, ratios: dict[str, float]) -> str:

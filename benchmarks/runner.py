@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.cases import MEDIUM, Case, all_cases
+from benchmarks.case import MEDIUM, Case
+from benchmarks.cases import all_cases
 from benchmarks.process import PEERS, Process, StoppedError
 
 TOO_SLOW, OUTRUN, NO_FIT = "too slow to try", "outrun at 10,000 rows", "no fit"

@@ -9,23 +9,32 @@ import time
 import warnings
 from contextlib import suppress
 from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
 
 import numpy as np
 
+from benchmarks import topics
 from benchmarks.data import Data, Shape
+
+
+def jobs_of(library: str, data: Data) -> dict:
+    module = f"benchmarks.libraries.{library.replace('-', '_')}"
+    own = import_module(module).jobs(data) if find_spec(module) else {}
+    return own | topics.jobs(library, data)
 
 
 class Worker:
     """One data set at a time, with the last model fitted to it."""
 
     def __init__(self, library: str) -> None:
-        self.library = import_module(f"benchmarks.libraries.{library}")
+        self.library = library
         self.load(Shape(200))
 
     def load(self, shape: Shape) -> None:
         self.data = self.jobs = self.fits = None  # free the old data first
         self.data, self.fits = Data(shape), {}
-        self.jobs = self.library.jobs(self.data)
+        self.jobs = jobs_of(self.library, self.data)
 
     def prepare(self, name: str, needs: str, shape_json: str) -> list[str]:
         self.result = self.data.model = None
@@ -38,6 +47,8 @@ class Worker:
             self.data.model = self.fits[needs]
         self.name = name
         self.data.build_for(name)
+        for build in self.jobs[name][2:]:
+            build()
         gc.collect()
         with suppress(AttributeError):  # or the job could reuse freed pages unseen
             ctypes.CDLL(None).malloc_trim(0)
@@ -67,7 +78,7 @@ def main(library: str, package: str) -> None:
     worker = Worker(library)
     warnings.simplefilter("ignore")
     gc.freeze()
-    reply([import_module(package).__version__, *worker.jobs])
+    reply([getattr(import_module(package), "__version__", None) or version(package), *worker.jobs])
     for line in sys.stdin:
         command, *arguments = line.rstrip("\n").split("\t")
         try:

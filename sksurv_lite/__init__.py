@@ -1,10 +1,11 @@
 """Fast survival analysis in which every model is a scikit-learn estimator."""
 
 from sksurv_lite._data.dates import target_from_dates
+from sksurv_lite._data.landmarks import make_landmarks
 from sksurv_lite._data.snapshots import make_snapshots
 from sksurv_lite._data.target import make_interval_target, make_target
 from sksurv_lite._wrapper import as_survival
-from sksurv_lite.competing import CauseSpecific
+from sksurv_lite.competing import CauseSpecific, FineGray
 from sksurv_lite.cox import CoxNetCV, CoxPH
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
@@ -23,6 +24,7 @@ __all__ = [
     "CoxNetCV",
     "CoxPH",
     "ExponentialAFT",
+    "FineGray",
     "KaplanMeier",
     "LogLogisticAFT",
     "LogNormalAFT",
@@ -33,6 +35,7 @@ __all__ = [
     "WeibullAFT",
     "as_survival",
     "make_interval_target",
+    "make_landmarks",
     "make_snapshots",
     "make_target",
     "target_from_dates",

@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from sksurv_lite import (
+    CauseSpecific,
     CoxNetCV,
     CoxPH,
     ExponentialAFT,
@@ -38,8 +39,10 @@ PENALISED = [
 ]
 REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED]
 FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, random_state=0)]
-WITH_FEATURES = REGRESSIONS + FORESTS
-STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS]
+MEAN_FORESTS = [clone(model).set_params(aggregation="mean") for model in FORESTS]
+COMPOSED = [CauseSpecific(CoxPH()), CauseSpecific(WeibullAFT())]
+WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + COMPOSED
+STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS, *MEAN_FORESTS]
 ALL = CURVES + WITH_FEATURES
 CAN_FIT_A_CONSTANT_HAZARD = [
     *CURVES,

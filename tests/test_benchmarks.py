@@ -8,9 +8,10 @@ import pytest
 
 from benchmarks import cases, page, process, report, runner
 from benchmarks.__main__ import PAUSED, main
-from benchmarks.cases import HUGE, MEDIUM, SMALL, Case, all_cases
+from benchmarks.case import HUGE, MEDIUM, SMALL, Case
+from benchmarks.cases import all_cases
 from benchmarks.data import Data, Shape
-from benchmarks.libraries import ours
+from benchmarks.worker import jobs_of
 
 FIT = Case("cox fit", Shape(MEDIUM))
 on_linux = pytest.mark.skipif("sys.platform != 'linux'", reason="memory is read from /proc")
@@ -35,10 +36,10 @@ def test_data_has_its_shape_and_is_seeded(shape):
 
 
 def test_every_job_has_a_case_and_every_peer_job_is_ours():
-    names = set(ours.jobs(Data(Shape(SMALL))))
+    names = set(jobs_of("ours", Data(Shape(SMALL))))
     assert names == {case.job for case in all_cases()}
     assert names >= {name for case in all_cases() for name in (case.needs, case.like) if name}
-    script = (process.ROOT / "benchmarks/libraries/worker.R").read_text()
+    script = "".join(path.read_text() for path in process.ROOT.glob("benchmarks/[lt]*/*.R"))
     assert names >= set(re.findall(r'"([^"]+?)(?: in full)?" = job', script)) != set()
 
 
@@ -47,15 +48,22 @@ def test_every_million_row_case_has_its_tenth():
     assert all(c.tenth().key("ours") in keys for c in all_cases() if c.shape.rows >= HUGE)
 
 
-@pytest.mark.parametrize(("rows", "target"), [(SMALL, "1"), (MEDIUM, "2 MISSED")])
-def test_the_ratio_is_to_the_fastest_peer_that_finished(rows, target):
-    case = Case("cox fit", Shape(rows))
+def test_the_ratio_is_to_the_fastest_peer_that_finished():
+    case = FIT
     results = results_of(
         case, ours=done(2), lifelines=done(9), survival=done(3), R_survival={"status": "over 8 s"}
     )
     line = report.compare(case, results)
-    assert (line["ratio"], line["fastest peer"], line["target"]) == (1.5, "survival", target)
+    assert (line["ratio"], line["fastest peer"], line["target"]) == (1.5, "survival", "2 MISSED")
     assert (line["answers"], line["notes"]) == ("agree", "R survival: over 8 s")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "target"), [(0.004, "under 5 ms"), (0.006, "under 5 ms MISSED")]
+)
+def test_a_job_that_a_peer_does_at_once_need_only_be_quick(seconds, target):
+    results = results_of(FIT, ours=done(seconds), survival=done(0.001))
+    assert report.compare(FIT, results)["target"] == target
 
 
 def test_named_targets_stand_beside_their_ratios():
@@ -158,7 +166,7 @@ def test_a_run_pauses_resumes_merges_and_reports_missing_peers(tmp_path, monkeyp
     monkeypatch.setattr(process.shutil, "which", lambda name: None)
     file = tmp_path / "results.json"
     file.write_text('{"from an earlier run": {}}')
-    arguments = ["--jobs", "^(make target|brier)", "--rows", "200", "--results", str(file)]
+    arguments = ["--jobs", "^(make target$|brier, )", "--rows", "200", "--results", str(file)]
     assert main([*arguments, "--seconds", "0"]) == PAUSED
     first = json.loads(file.read_text())
     assert main([*arguments, "--resume"]) == 0

@@ -9,7 +9,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import quad
 
 from sksurv_lite import CoxPH, KaplanMeier, NelsonAalen, make_target
-from tests.models import ALL, CURVES, FORESTS, PARAMETRIC, STEP_MODELS, customers, each, fit
+from tests.models import (
+    ALL,
+    CURVES,
+    FORESTS,
+    MEAN_FORESTS,
+    PARAMETRIC,
+    STEP_MODELS,
+    customers,
+    each,
+    fit,
+)
 
 X, Y = customers(400)
 ROWS = X[:12]
@@ -103,7 +113,7 @@ def new_plan_beside_an_old_one():
     return table, make_target(time=np.minimum(leaves, end), event=leaves <= end)
 
 
-@each([*CURVES, CoxPH(strata="plan"), *FORESTS])
+@each([*CURVES, CoxPH(strata="plan"), *MEAN_FORESTS])
 def test_a_new_plan_is_never_given_a_silent_zero(model):
     table, y = new_plan_beside_an_old_one()
     fitted, both = fit(model, table, y), table[:2]

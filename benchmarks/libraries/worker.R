@@ -24,7 +24,8 @@ load_data <- function(folder) {
   }
 }
 
-job <- function(run, answer = identity) list(run = substitute(run), answer = answer)
+job <- function(run, answer = identity, build = NULL)
+  list(run = substitute(run), answer = answer, build = substitute(build))
 step <- function(at, values) values[findInterval(times, at)]
 centred <- function(risk) risk - mean(risk)
 first_column_sorted <- function(rows) sort(rows[, 1])
@@ -141,6 +142,7 @@ jobs <- switch(package,
     "forest leaves" = job(predict(model, numbers, type = "terminalNodes", num.threads = 1)$predictions, nrow)
   )
 )
+for (script in Sys.glob("benchmarks/topics/*.R")) jobs <- c(jobs, source(script)$value)
 
 loaded <- ""; fits <- list()
 prepare <- function(name, needs, folder) {
@@ -152,6 +154,7 @@ prepare <- function(name, needs, folder) {
     model <<- fits[[needs]]
   }
   current <<- name
+  eval(jobs[[name]]$build, globalenv())
   invisible(gc())
   "ready"
 }

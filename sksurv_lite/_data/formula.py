@@ -20,23 +20,7 @@ _QUOTED_NAME = re.compile(r"`([^`]*)`|\bQ\((?:'([^']*)'|\"([^\"]*)\")\)")
 _COLUMN_AS_LEVELS = re.compile(r"C\((?:`([^`]*)`|(\w+))[,)]")
 _CALL = re.compile(r"([\w.]+)\s*\(")
 # These work row by row, or keep what they learn.
-_KNOWN_TRANSFORMS = set(
-    [
-        "C",
-        "I",
-        "Q",
-        "bs",
-        "cc",
-        "center",
-        "contr.treatment",
-        "cr",
-        "cs",
-        "exp",
-        "log",
-        "poly",
-        "scale",
-    ]
-)
+_KNOWN_TRANSFORMS = re.compile(r"[CIQ]|bs|c[crs]|center|contr\.\w+|exp|log|poly|scale")
 
 
 @stored
@@ -205,7 +189,7 @@ def learn_formula(
     )
     if not np.isfinite(schema.means).all():
         schema.check_finite(matrix)
-    if set(_CALL.findall(text)) - _KNOWN_TRANSFORMS:
+    if not all(map(_KNOWN_TRANSFORMS.fullmatch, _CALL.findall(text))):
         _check_rows_stand_alone(schema, raw, matrix)
     return schema, matrix
 

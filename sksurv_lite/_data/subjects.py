@@ -12,12 +12,11 @@ import pandas as pd
 
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite._data.columns import as_column, as_numbers
+from sksurv_lite._data.columns import as_column, as_floats, as_numbers
+from sksurv_lite._data.landmarks import TIME_SO_FAR
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
 
-# The column of landmark rows that says when each was made
-_LANDMARK = "time_so_far"
 # A column identifies subjects if fewer than this share of them agree in it by chance.
 _CHANCE = 0.1
 _ROUND_OFF = 1e-9
@@ -93,8 +92,8 @@ def _fit_together(covered: Floats, span: Floats) -> bool:
 
 def _spans(table: Table, outcome: Outcome) -> _Spans | None:
     start, stop, subject = outcome.entry, outcome.time, outcome.subject
-    if start is None and _LANDMARK in table.names:
-        start = stop = as_numbers(table.column(table.names.index(_LANDMARK)), _LANDMARK)
+    if start is None and TIME_SO_FAR in table.names:
+        start = stop = as_numbers(table.column(table.names.index(TIME_SO_FAR)), TIME_SO_FAR)
     if start is None or subject is None:
         return None
     first, last = np.full((2, subject.max() + 1), [[np.inf], [-np.inf]])
@@ -126,7 +125,7 @@ def _digest_features(table: Table) -> Array:
         column = table.column(j)
         if column.dtype.kind in "biuf":  # single precision forgives a transformer's round-off
             with np.errstate(over="ignore"):
-                column = as_numbers(column, "X").astype(np.float32)
+                column = as_floats(column, "X").astype(np.float32)
         digests[j] = digest = _digest(column)
         whole = _digest(whole ^ digest)
     digests[-1] = whole

@@ -9,29 +9,40 @@ try:
 except ImportError as error:
     raise ImportError("Plots need matplotlib: pip install matplotlib") from error
 
+from sksurv_lite.plot._backtest import BacktestDisplay
 from sksurv_lite.plot._canvas import Curve
 from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
 from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay, CalibrationDisplay
 from sksurv_lite.plot._explanation import BeeswarmDisplay, WaterfallDisplay
 from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay
+from sksurv_lite.plot._hazard_ratio import HazardRatioDisplay
 from sksurv_lite.plot._observed import LogLogDisplay, SurvivalCurveDisplay
-from sksurv_lite.plot._predicted import FeatureEffectDisplay, PredictedCurveDisplay
+from sksurv_lite.plot._predicted import (
+    AdjustedCurveDisplay,
+    FeatureEffectDisplay,
+    PredictedCurveDisplay,
+)
+from sksurv_lite.plot._ratios import SubgroupDisplay
 from sksurv_lite.plot._schoenfeld import SchoenfeldDisplay
 
 __all__ = [
     "AUCDisplay",
+    "AdjustedCurveDisplay",
+    "BacktestDisplay",
     "BeeswarmDisplay",
     "BrierDisplay",
     "CalibrationDisplay",
     "CoefficientDisplay",
     "Curve",
     "FeatureEffectDisplay",
+    "HazardRatioDisplay",
     "ImportanceDisplay",
     "LassoPathDisplay",
     "LogLogDisplay",
     "OutOfBagErrorDisplay",
     "PredictedCurveDisplay",
     "SchoenfeldDisplay",
+    "SubgroupDisplay",
     "SurvivalCurveDisplay",
     "WaterfallDisplay",
 ]

@@ -1,19 +1,29 @@
 """Tests and intervals that need the data as well as the model."""
 
+from sksurv_lite.stats._adjusted import adjusted_curves
 from sksurv_lite.stats._assumptions import AssumptionReport, check_assumptions
 from sksurv_lite.stats._band import confidence_band
+from sksurv_lite.stats._contrast import contrast
 from sksurv_lite.stats._logrank import LogRankResult, logrank_test, pairwise_logrank_test
 from sksurv_lite.stats._score_tests import cox_scores, ph_test
 from sksurv_lite.stats._split import split_at_times
+from sksurv_lite.stats._subgroups import subgroup_effects
+from sksurv_lite.stats._terms import LikelihoodRatioResult, likelihood_ratio_test, term_tests
 
 __all__ = [
     "AssumptionReport",
+    "LikelihoodRatioResult",
     "LogRankResult",
+    "adjusted_curves",
     "check_assumptions",
     "confidence_band",
+    "contrast",
     "cox_scores",
+    "likelihood_ratio_test",
     "logrank_test",
     "pairwise_logrank_test",
     "ph_test",
     "split_at_times",
+    "subgroup_effects",
+    "term_tests",
 ]
