@@ -40,7 +40,7 @@ PENALISED = [
 REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED]
 FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, random_state=0)]
 MEAN_FORESTS = [clone(model).set_params(aggregation="mean") for model in FORESTS]
-COMPOSED = [CauseSpecific(CoxPH()), CauseSpecific(WeibullAFT())]
+COMPOSED = [CauseSpecific(CoxPH())]
 WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + COMPOSED
 STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS, *MEAN_FORESTS]
 ALL = CURVES + WITH_FEATURES

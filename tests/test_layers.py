@@ -35,6 +35,13 @@ PLOT_OF_A_REPORT = ("stats._assumptions", "plot")
 HOME_OF_OLD_PICKLES = ("_core.wrapper", "_wrapper")
 
 
+def target(package, name):
+    """Return the module that `from package import name`, or `import name`, loads."""
+    whole = name if package is None else f"{package}.{name}"
+    is_module = ROOT.parent.joinpath(*whole.split(".")).with_suffix(".py").exists()
+    return whole if package is None or is_module else package
+
+
 def imports():
     """Yield the importing module, the imported one, and whether the import is at the top level."""
     for path in ROOT.rglob("*.py"):
@@ -43,7 +50,7 @@ def imports():
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom | ast.Import):
                 assert not getattr(node, "level", 0), f"{module} has a relative import"
-                names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
+                names = [target(getattr(node, "module", None), n.name) for n in node.names]
                 for package, _, rest in (name.partition(".") for name in names):
                     if package == "sksurv_lite":
                         yield module, rest or "__init__", node in tree.body

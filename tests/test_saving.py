@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 
+import sksurv_lite
 from sksurv_lite import make_target
 from sksurv_lite._core import state
 from tests.models import ALL, TIMES, customers, each, fit
@@ -65,7 +67,7 @@ def test_two_records_cannot_share_a_name():
 
 
 @each(ALL)
-def test_a_pickle_names_no_class_of_ours_but_the_estimator(model):
+def test_a_pickle_names_no_class_of_ours_but_estimators(model):
     named = set()
 
     class Spy(pickle.Unpickler):
@@ -74,7 +76,18 @@ def test_a_pickle_names_no_class_of_ours_but_the_estimator(model):
             return super().find_class(module, name)
 
     Spy(io.BytesIO(pickle.dumps(fit(model, X, Y)))).load()
-    assert {name for package, name in named if package != "numpy"} == {type(model).__name__}
+    ours = {name for package, name in named if package != "numpy"}
+    assert type(model).__name__ in ours
+    assert ours <= set(sksurv_lite.__all__)
+
+
+@each({type(model): model for model in ALL}.values())
+def test_saving_without_pickle(model):
+    fitted = fit(model, X, Y)
+    saved = skops.io.dumps(fitted)
+    unknown = skops.io.get_untrusted_types(data=saved)
+    assert {name.rpartition(".")[2] for name in unknown} <= {*sksurv_lite.__all__, "NoneType"}
+    assert_array_equal(answers(skops.io.loads(saved, trusted=unknown)), answers(fitted))
 
 
 @each(ALL)
