@@ -14,6 +14,7 @@ from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.forest._base import TreeModel
 from sksurv_lite.forest._digests import digest_outcome, digest_rows
 from sksurv_lite.forest._growing.ensemble import grow_forest
+from sksurv_lite.forest._growing.leaf_size import choose_leaf_rows
 from sksurv_lite.forest._growing.parameters import count_draws, make_rules
 from sksurv_lite.forest._growing.training import TrainingSet, lay_out
 from sksurv_lite.forest._inspecting.completion import complete_table
@@ -48,8 +49,10 @@ class RandomSurvivalForest(TreeModel):
     max_depth : int, optional
         The most splits between the root and a leaf.
     min_samples_leaf : int, float or "auto", default="auto"
-        The fewest distinct rows in a leaf, or their share of all rows. "auto" is the cube root of
-        the number of rows, but at most a tenth of them.
+        The fewest distinct rows in a leaf, or their share of all rows. "auto" chooses by the
+        out-of-bag likelihood of a few trial trees, so that noisier data get larger leaves. With
+        `aggregation="mean"` or `bootstrap=False` it is the cube root of the number of rows. Either
+        way it is at most a tenth of them.
     min_events_leaf : int or "auto", default="auto"
         The fewest distinct event times in a leaf. "auto" is 1, but lets a split set apart a group
         that has no event where at least 10 were expected.
@@ -82,6 +85,8 @@ class RandomSurvivalForest(TreeModel):
         The distinct times of the training events.
     causes_ : ndarray
         The sorted causes, if y has them.
+    min_samples_leaf_ : int
+        The fewest distinct rows that a leaf was allowed.
     oob_score_ : float
         Harrell's C of `oob_prediction_`, the out-of-bag risk of each row. With `oob_score`.
     oob_errors_ : ndarray
@@ -294,14 +299,19 @@ class RandomSurvivalForest(TreeModel):
             np.array([subkey(self._seed, index) for index in range(self.n_estimators)]),
             np.full(self.n_estimators, n_draws),
         )
-        trees = []
+        trees, is_pooled = [], self.aggregation == "pooled"
+        is_tuned = is_pooled and self.bootstrap and self.min_samples_leaf == "auto"
         if is_warm:
             self._check_warm_start(samples.has_rows_of(self._samples))
             trees = [self._trees.tree(index) for index in range(self._trees.n_trees)]
             samples.n_draws[: len(trees)] = self._samples.n_draws
+            rules = rules.with_leaf_rows(self.min_samples_leaf_) if is_tuned else rules
         else:
-            is_pooled = self.aggregation == "pooled"
-            self._periods = layout.periods(rules.least.rows) if is_pooled else None
+            if is_tuned:
+                size = choose_leaf_rows(layout, matrix, rules, self._seed, n_draws, self.n_jobs)
+                rules = rules.with_leaf_rows(size)
+            self._periods = layout.periods_for(rules.least.rows) if is_pooled else None
+        self.min_samples_leaf_: int = rules.least.rows
         training = TrainingSet(layout.rows, layout.population, self._periods)
         seeds = samples.seeds[len(trees) :]
         trees += grow_forest(training, rules, seeds, n_draws, self.n_jobs, self.verbose)

@@ -82,7 +82,7 @@ class SurvivalTree(TreeModel):
         matrix, outcome = self._read_training(X, y, sample_weight)
         rules = make_rules(self, outcome)
         layout = lay_out(matrix, outcome, self._schema.n_levels, self.max_bins, False)
-        periods = layout.periods(rules.least.rows) if self.aggregation == "pooled" else None
+        periods = layout.periods_for(rules.least.rows) if self.aggregation == "pooled" else None
         training = TrainingSet(layout.rows, layout.population, periods)
         trees = grow_trees(training, rules, np.array([self._draw_seed()]), 0)
         self._keep_grown(trees, periods, layout, matrix)

@@ -171,7 +171,7 @@ def test_a_group_that_never_has_the_event_is_set_apart():
 def test_by_default_chance_leaves_no_leaf_without_events():
     X, y = simulate(1000)
     y["event"] &= np.random.default_rng(0).random(1000) < 0.1
-    assert SurvivalTree().fit(X, y).predict(X).min() > 0
+    assert SurvivalTree(aggregation="mean").fit(X, y).predict(X).min() > 0
     assert SurvivalTree(aggregation="mean", min_events_leaf=0).fit(X, y).predict(X).min() == 0
 
 

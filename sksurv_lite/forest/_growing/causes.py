@@ -39,9 +39,9 @@ def tally_causes(node: Node, causes: Causes) -> None:
         gathered, tallies = causes.gathered[cause], causes.tallies[cause]
         total = size = 0.0
         for step in range(node.n_times):
-            k = np.uint64(node.n_times - 1 - step)
-            total += gathered[k] / node.deaths.at_risk[k]
-            gathered[k] = total
+            here = np.uint64(node.n_times - 1 - step)
+            total += gathered[here] / node.deaths.at_risk[here]
+            gathered[here] = total
         for i in range(len(records)):
             weight, tally = records[i].weight, tallies[i]
             death = is_death(records[i].stamp) & (causes.of_row[records[i].row] == cause)

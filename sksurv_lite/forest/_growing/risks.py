@@ -37,19 +37,19 @@ def level_periods(
     exposure = _expose(periods, layout, is_used.sum(axis=0))
     levels, least = periods.shares, 1e-9 * exposure.sum() + 1e-300
     for _ in range(_ROUNDS):
-        ratios = _find_ratios(trees, levels, prior)[:, :-1]
+        ratios = find_ratios(trees, levels, prior)[:, :-1]
         risks = ((ratio.take(leaves) * is_used).sum(axis=0) for ratio in ratios.T)
         weighted = np.array([_expose(periods, layout, risk) for risk in risks])
         levels = periods.shares * (exposure + least) / (weighted + least)
         # Keep the mean risk at 1, which is where the priors draw it.
-        totals = (np.array([periods.shares, levels]) * (exposure + least)).sum(axis=2)
-        levels *= np.divide(*totals, out=np.ones(len(levels)), where=totals[1] > 0)[:, None]
+        seen, due = (np.array([periods.shares, levels]) * (exposure + least)).sum(axis=2)
+        levels *= np.divide(seen, due, out=np.ones(len(levels)), where=due > 0)[:, None]
     return periods._replace(levels=levels)
 
 
 def rate_leaves(trees: Trees, periods: Periods) -> Trees:
     """Fill in what `predict` averages."""
-    ratios = _find_ratios(trees, periods.levels, RISK_PRIOR)
+    ratios = find_ratios(trees, periods.levels, RISK_PRIOR)
     incidences = np.zeros(trees.leaf_incidences.shape)
     if incidences.size:
         _sum_incidences(ratios, periods.frozen(), incidences)
@@ -66,7 +66,7 @@ def _expose(periods: Periods, layout: Layout, factor: Array) -> Floats:
     return np.maximum(np.add.reduceat(at_risk * steps, periods.starts[:-1]), 0)
 
 
-def _find_ratios(trees: Trees, levels: Floats, prior: float) -> Floats:
+def find_ratios(trees: Trees, levels: Floats, prior: float) -> Floats:
     """Return each leaf's observed over expected events of each cause, and then of any cause."""
     ratios = np.empty((len(trees.leaf_rows), len(levels) + 1))
     _fill_ratios(read_only(trees.leaf_tables), read_only(levels), prior, ratios)

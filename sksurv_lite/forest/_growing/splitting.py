@@ -48,6 +48,10 @@ class Rules(NamedTuple):
     exact: bool
     impute: bool
 
+    def with_leaf_rows(self, n_rows: int) -> "Rules":
+        """Return the rules for leaves of another size."""
+        return self._replace(least=self.least._replace(rows=n_rows))
+
 
 class Search(NamedTuple):
     """Room for the search. Of the arrays with two rows, one row keeps the best feature so far."""

@@ -75,12 +75,15 @@ class Layout(NamedTuple):
     events: Floats  # the weight of each cause at each event time
     jumps: Floats  # the whole sample's hazard at each event time
 
-    def periods(self, leaf_rows: int) -> Periods:
+    def periods(self, n_periods: int) -> Periods:
+        """Cut the event times into about this many periods."""
+        ends_in_event = just_after(self.timeline.event_times[-1]) >= self.timeline.end
+        return make_periods(self.events, self.jumps, ends_in_event, n_periods)
+
+    def periods_for(self, leaf_rows: int) -> Periods:
         """Return the periods that suit leaves of this size."""
         event_share = np.count_nonzero(self.rows.records["stamp"] & 1) / len(self.rows.time)
-        ends_in_event = just_after(self.timeline.event_times[-1]) >= self.timeline.end
-        n_periods = count_periods(leaf_rows * event_share)
-        return make_periods(self.events, self.jumps, ends_in_event, n_periods)
+        return self.periods(count_periods(leaf_rows * event_share))
 
 
 def lay_out(
