@@ -33,8 +33,16 @@ def test_the_age_of_an_account_as_a_feature():
     assert forest.predict_survival_function(X[young], 20).mean() == near(np.exp(-2))
     assert forest.predict_time(X[young], tail="flat").mean() == pytest.approx(6.93, rel=0.1)
     assert forest.predict_mean_time(X[young], 20).mean() == pytest.approx(8.65, rel=0.1)
-    for predict in (forest.predict, forest.predict_mortality):
-        assert predict(X[young]).mean() == pytest.approx(predict(X[~young]).mean(), rel=0.15)
+
+
+def test_a_short_follow_up_is_no_reason_for_a_low_risk():
+    ratios = []
+    for seed in range(6):  # one sample's young accounts are off by about 8%
+        X, y = accounts(seed=seed)
+        forest, young = fit(X, y), X[:, 0] < 3
+        risks = np.array([forest.predict(X), forest.predict_mortality(X)])
+        ratios.append(risks[:, young].mean(axis=1) / risks[:, ~young].mean(axis=1))
+    assert np.mean(ratios, axis=0) == pytest.approx(1, abs=0.07)
 
 
 def test_young_accounts_that_leave_sooner_rank_higher():
@@ -119,6 +127,7 @@ def test_hazards_that_cross():
     leaves, lost = 10 * rng.weibull(shape), rng.uniform(0, 30, 8000)
     y = make_target(time=np.minimum(leaves, lost), event=leaves < lost)
     X, times = np.column_stack([shape, rng.normal(size=8000)]), np.array([2, 6, 10, 15])
-    survival = fit(X, y).predict_survival_function(X, times)
+    # The log-rank rule hardly sees this split, so the trees are made to try it.
+    survival = fit(X, y, max_features=1).predict_survival_function(X, times)
     for value in (0.6, 2.5):
         assert survival[shape == value].mean(axis=0) == near(np.exp(-((times / 10) ** value)))

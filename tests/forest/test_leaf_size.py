@@ -58,4 +58,5 @@ def test_the_forest_is_the_one_with_the_chosen_size():
 
 def test_a_pilot_on_part_of_the_rows_chooses_alike(monkeypatch):
     monkeypatch.setattr(leaf_size, "_MOST_ROWS", 1500)
-    test_noisy_data_get_large_leaves_and_clear_data_small_ones()
+    noisy, clear = (forest_of().fit(*sample(f)).min_samples_leaf_ for f in (faint, intricate))
+    assert clear < 15 < noisy

@@ -86,7 +86,7 @@ def test_out_of_bag_rows_never_donate_to_a_split():
     X, y = simulate()
     y["time"] += np.linspace(0, 0.5, len(y))  # without ties, X plays no part in the samples
     X = with_gaps(X)
-    forest = forest_of(1, missing="impute").fit(X, y)
+    forest = forest_of(1, missing="impute", aggregation="mean").fit(X, y)
     before, changed = forest.predict(X), X + 100
     changed[forest.estimators_samples_[0]] = X[forest.estimators_samples_[0]]
     assert_array_equal(forest.fit(changed, y).predict(X), before)
