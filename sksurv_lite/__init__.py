@@ -5,15 +5,19 @@ from sksurv_lite._data.landmarks import make_landmarks
 from sksurv_lite._data.snapshots import make_snapshots
 from sksurv_lite._data.target import make_interval_target, make_target
 from sksurv_lite._wrapper import as_survival
+from sksurv_lite.boosting import GradientBoostingSurvival
 from sksurv_lite.competing import CauseSpecific, FineGray
 from sksurv_lite.cox import CoxNetCV, CoxPH
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
 from sksurv_lite.parametric import (
+    DiscreteHazard,
     ExponentialAFT,
     LogLogisticAFT,
     LogNormalAFT,
+    MixtureCure,
     ParametricSurvival,
+    RoystonParmar,
     WeibullAFT,
 )
 
@@ -23,14 +27,18 @@ __all__ = [
     "CauseSpecific",
     "CoxNetCV",
     "CoxPH",
+    "DiscreteHazard",
     "ExponentialAFT",
     "FineGray",
+    "GradientBoostingSurvival",
     "KaplanMeier",
     "LogLogisticAFT",
     "LogNormalAFT",
+    "MixtureCure",
     "NelsonAalen",
     "ParametricSurvival",
     "RandomSurvivalForest",
+    "RoystonParmar",
     "SurvivalTree",
     "WeibullAFT",
     "as_survival",

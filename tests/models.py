@@ -9,13 +9,17 @@ from sksurv_lite import (
     CauseSpecific,
     CoxNetCV,
     CoxPH,
+    DiscreteHazard,
     ExponentialAFT,
+    GradientBoostingSurvival,
     KaplanMeier,
     LogLogisticAFT,
     LogNormalAFT,
+    MixtureCure,
     NelsonAalen,
     ParametricSurvival,
     RandomSurvivalForest,
+    RoystonParmar,
     SurvivalTree,
     WeibullAFT,
     make_target,
@@ -37,12 +41,19 @@ PENALISED = [
     WeibullAFT(alpha=0.02, l1_ratio=0.7),
     CoxNetCV(alphas=[0.02], cv=2),
 ]
+FLEXIBLE = [
+    ParametricSurvival(distribution="gengamma"),
+    RoystonParmar(n_knots=1),
+    DiscreteHazard(),
+    MixtureCure(cure_by=[]),
+]
 REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED]
 FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, random_state=0)]
 MEAN_FORESTS = [clone(model).set_params(aggregation="mean") for model in FORESTS]
+BOOSTERS = [GradientBoostingSurvival(max_iter=10, random_state=0)]
 COMPOSED = [CauseSpecific(CoxPH())]
-WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + COMPOSED
-STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS, *MEAN_FORESTS]
+WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + BOOSTERS + COMPOSED
+STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS, *MEAN_FORESTS, *BOOSTERS]
 ALL = CURVES + WITH_FEATURES
 CAN_FIT_A_CONSTANT_HAZARD = [
     *CURVES,
