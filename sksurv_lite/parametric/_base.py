@@ -373,11 +373,11 @@ class SmoothRegression(OptionalFeatures):
         return np.empty((len(matrix), 0)) if other is None else other.design(table, matrix)
 
     def _predictors(self, matrix: Floats, other: Floats) -> list[Floats]:
-        predictors = []
+        first, predictors = self._checked_predictor(matrix), []
         for equation, own in self._placed():
             intercept, coef = self._extras[own][:1], self._extras[own][1:]
             predictors.append(intercept + other @ coef if equation.has_terms else intercept)
-        return [self._checked_predictor(matrix) + predictors[0], *predictors[1:]]
+        return [first + predictors[0], *predictors[1:]]
 
     def _curves_of(self, table: Table) -> SmoothCurves:
         matrix = self._schema.encode(table)

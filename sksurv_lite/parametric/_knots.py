@@ -12,25 +12,39 @@ _LEAST_GAP = 1e-6
 
 
 def place_knots(outcome: Outcome, n_inner: int) -> Floats:
-    """Return knots at equally spaced quantiles of the log event times, with both extremes.
+    """Return the knots as log times, with the two at the boundary.
 
-    An interval counts as its middle. Where ties would make knots meet, each distinct time counts
-    once, and there are never more knots than the distinct times can fix.
+    There are never more than the distinct times can fix. Where ties would make flexsurv's knots
+    meet, they go to the quantiles of the distinct times.
     """
     events = outcome.take(np.flatnonzero(outcome.event))
-    times = middle_times(events)
-    distinct = np.log(distinct_times(times))
+    ends = events.time if events.upper is None else np.append(events.time, events.upper)
+    distinct = np.log(distinct_times(ends[ends > 0]))
     if len(distinct) < 2:
         raise ValueError(
             f"A spline needs events at two or more times, but these {len(outcome.time)} sample(s) "
             "have them at one. Use ExponentialAFT or DiscreteHazard."
         )
     shares = np.linspace(0, 1, min(n_inner + 2, len(distinct)))
+    if events.time.any():
+        knots = _as_flexsurv(outcome, events.take(np.flatnonzero(events.time)), shares[1:-1])
+        if (np.diff(knots) > _LEAST_GAP).all():
+            return knots
+    return np.quantile(distinct, shares)
+
+
+def _as_flexsurv(outcome: Outcome, events: Outcome, shares: Floats) -> Floats:
+    """Take quantiles of the `events` that are not left-censored, with an interval at its middle.
+
+    The boundary is the range of the exact times, or of all ends if there are none.
+    """
     # Whole weights are counts of rows, and others have no scale.
     counts = events.weight / (events.weight.mean() if outcome.has_fractional_weights else 1)
-    inner = _quantiles(np.log(times), counts, shares[1:-1])
-    knots = np.concatenate([distinct[:1], inner, distinct[-1:]])
-    return knots if (np.diff(knots) > _LEAST_GAP).all() else np.quantile(distinct, shares)
+    inner = _quantiles(np.log(middle_times(events)), counts, shares)
+    outer = events.time if events.upper is None else events.time[events.time == events.upper]
+    if outcome.upper is not None and not len(outer):
+        outer = np.append(outcome.time[outcome.time > 0], outcome.upper[outcome.event])
+    return np.r_[np.log(outer.min()), inner, np.log(outer.max())]
 
 
 def _quantiles(values: Floats, counts: Floats, shares: Floats) -> Floats:
