@@ -48,7 +48,8 @@ def contrast(model: Any, X_a: Any, X_b: Any, *, level: float = 0.95) -> pd.DataF
         A fitted regression, bare or inside a pipeline or search.
     X_a, X_b : array-like or DataFrame of shape (n_samples, n_features)
         The rows to compare. Either may be one row, which then meets every row of the other. A
-        pair whose ratio changes with time, as between two strata, is refused.
+        pair whose ratio changes with time, as between two strata, is refused. For a
+        `MixtureCure` the ratio is that among the uncured.
     level : float, default=0.95
         The coverage of the intervals.
 
@@ -81,7 +82,7 @@ def contrast(model: Any, X_a: Any, X_b: Any, *, level: float = 0.95) -> pd.DataF
 
 def effects_between(model: Regression, X_a: Any, X_b: Any) -> Effects:
     """Return the linear predictor of each row of `X_a` less that of `X_b`."""
-    first, second = (model._linear_predictor(model._read_table(X)) for X in (X_a, X_b))
+    first, second = model._design_of(X_a), model._design_of(X_b)
     if len(first) != len(second) and 1 not in (len(first), len(second)):
         raise ValueError(
             f"X_a has {len(first)} rows but X_b has {len(second)}. Give as many, or a single row."
@@ -91,14 +92,16 @@ def effects_between(model: Regression, X_a: Any, X_b: Any) -> Effects:
         "The two sides differ in a column that shapes the curve, such as one of the strata,",
         "Their ratio changes with time, so compare curves, as adjusted_curves does.",
     )
-    slopes = model._design_of(X_a) - model._design_of(X_b)
+    slopes = first - second
     slopes /= np.where(model._terms.inverse_sd > 0, model._terms.inverse_sd, np.inf)
+    if model._offset is None:
+        return Effects(slopes @ model.coef_, slopes)
+    first, second = (model._linear_predictor(model._read_table(X)) for X in (X_a, X_b))
     return Effects(first - second, slopes)
 
 
-def _shape_of_curve(model: Any, X: Any) -> Floats:
+def _shape_of_curve(model: Regression, X: Any) -> Floats:
     """Return, for each row, whatever acts on its curve other than by the linear predictor."""
-    table = model._read_table(X)
-    if getattr(model, "_strata", None) is not None:
-        return model._strata.assign(table)[:, None]
-    return model._other_terms(X) if hasattr(model, "_other_terms") else np.empty((table.n_rows, 0))
+    if (strata := getattr(model, "_strata", None)) is None:
+        return model._other_terms(X)
+    return strata.assign(model._read_table(X))[:, None]

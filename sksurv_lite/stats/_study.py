@@ -44,11 +44,13 @@ class Study(NamedTuple):
 
     def size_of(self, rows: Bools) -> tuple[int, int]:
         """Return the subjects and the events among some rows, with weights if they are counts."""
-        own = self.outcome.take(rows)
-        are_counts = self.clusters is None and not self.outcome.has_fractional_weights
-        weight = own.weight if are_counts else np.ones(len(own.time))
-        once = slice(None) if own.subject is None else np.unique(own.subject, return_index=True)[1]
-        return int(weight[once].sum()), int(weight @ self.events[rows])
+        outcome = self.outcome
+        are_counts = self.clusters is None and not outcome.has_fractional_weights
+        weight = outcome.weight[rows] if are_counts else np.ones(np.count_nonzero(rows))
+        events = int(weight @ self.events[rows])
+        if outcome.subject is not None:
+            weight = weight[np.unique(outcome.subject[rows], return_index=True)[1]]
+        return int(weight.sum()), events
 
 
 def read_study(

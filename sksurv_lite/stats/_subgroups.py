@@ -147,9 +147,15 @@ def _read_arms(view: SurvivalView, study: Study, treatment: Any) -> list[_Arm]:
             for k, label in enumerate(levels)
             if k != first
         ]
-    if not arms or not _mean_effects(view.estimator, arms[0], codes * 0).slopes.any():
+    if not arms or not _has_effect(view.estimator, arms[0]):
         raise ValueError(f"The model has no coefficient for the treatment {name!r}.")
     return arms
+
+
+def _has_effect(model: Regression, arm: _Arm) -> bool:
+    rows = np.arange(0, len(arm.dose), 1 + len(arm.dose) // 1000)
+    sample = (Table(X).take(rows).data for X in (arm.treated, arm.control))
+    return bool(effects_between(model, *sample).slopes.any())
 
 
 def _within(

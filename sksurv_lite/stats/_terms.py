@@ -1,13 +1,18 @@
 """Does a term belong in a regression? Wald tests of one fit, and the likelihood ratio of two."""
 
 from dataclasses import dataclass
+from string import digits
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sksurv_lite._core.checks import listing, warn
+from sksurv_lite._data.formula import FormulaSchema
 from sksurv_lite._regression import Regression
 from sksurv_lite.cox._model import CoxModel
+from sksurv_lite.parametric import DiscreteHazard, MixtureCure, RoystonParmar
+from sksurv_lite.parametric._base import SmoothRegression
 from sksurv_lite.stats._wald import (
     ChiSquared,
     label_by_variance,
@@ -40,7 +45,8 @@ def term_tests(model: Any) -> pd.DataFrame:
     -------
     DataFrame
         `chi2`, `df` and `p`, indexed by term: a column with all its levels, a spline or an
-        interaction. A term that the fit dropped has `df` 0.
+        interaction. A term that the fit dropped has `df` 0. The terms of `scale_by`, `cure_by` and
+        `time_varying` follow, as `Log(scale): column`, `Cure: column` and `gamma: column`.
 
     References
     ----------
@@ -56,8 +62,33 @@ def term_tests(model: Any) -> pd.DataFrame:
     """
     fit = _unpenalised(model)
     groups, covariance = fit._term_groups(), fit._coef_covariance()
-    tests = [wald_test(fit.coef_[own], covariance[np.ix_(own, own)]) for own in groups.values()]
-    return label_by_variance(table_of_tests(tests, pd.Index(list(groups), name="term")), fit)
+    tests = {
+        name: wald_test(fit.coef_[own], covariance[np.ix_(own, own)])
+        for name, own in groups.items()
+    }
+    if isinstance(fit, SmoothRegression):
+        tests |= _other_tests(fit)
+    table = table_of_tests(list(tests.values()), pd.Index(list(tests), name="term"))
+    return label_by_variance(table, fit)
+
+
+def _other_tests(model: SmoothRegression) -> dict[str, ChiSquared]:
+    """Test the terms of the scale, of cure, or of all a spline's coefficients together."""
+    if (other := model._other) is None:
+        return {}
+    if other.schema is None:
+        groups = model._term_groups()
+        owner = {term: name for name, own in groups.items() for term in model.coef_names_[own]}
+        columns = [owner[term] for term in other.names]
+    else:
+        columns = [other.schema.names[j] for j in other.terms.column]
+    rows: dict[str, list[int]] = {}
+    for equation, own in model._placed():
+        first = len(model.coef_) + own.start + 1  # in the summary, after the equation's intercept
+        for row, column in enumerate(columns if equation.has_terms else [], first):
+            rows.setdefault(f"{equation.name.rstrip(digits)}: {column}", []).append(row)
+    estimates, covariance = model._estimates()[1], model.covariance_
+    return {k: wald_test(estimates[own], covariance[np.ix_(own, own)]) for k, own in rows.items()}
 
 
 @dataclass(frozen=True)
@@ -92,8 +123,8 @@ def likelihood_ratio_test(small: Any, big: Any) -> LikelihoodRatioResult:
     """Test a regression against a bigger one that contains it, as R's `anova` does.
 
     Fits to different rows or weights are refused, and so are penalised fits, fits with a robust
-    variance, and families of which neither contains the other. A model keeps no data, so it is
-    for you to see that the terms of `small` are combinations of those of `big`.
+    variance, and families of which neither contains the other. A model keeps no data, so beyond the
+    names of its columns it is for you to see that `big` can make every term of `small`.
 
     Parameters
     ----------
@@ -132,6 +163,7 @@ def likelihood_ratio_test(small: Any, big: Any) -> LikelihoodRatioResult:
         raise ValueError(
             "big fits worse than small, so it does not contain it. Compare their aic_."
         )
+    _check_columns(small, big)
     test = ChiSquared(max(statistic, 0.0), df)
     return LikelihoodRatioResult(test.chi2, test.df, test.p)
 
@@ -163,16 +195,42 @@ def _check_same_family(small: Any, big: Any) -> None:
     if isinstance(small, CoxModel) and isinstance(big, CoxModel):
         if small._ties != big._ties or _strata(small) != _strata(big):
             raise ValueError("The models must have the same rule for ties, and the same strata.")
-    elif _family(big) not in (_family(small), *_WITHIN.get(_family(small), ())):
+        return
+    (inner, mixed), (outer, also_mixed) = _family(small), _family(big)
+    if mixed != also_mixed or outer not in (inner, *_WITHIN.get(inner, ())):
         raise ValueError(
-            f"A {_family(small)} model is no special case of a {_family(big)} model that a "
+            f"The {inner}{mixed} model is no special case of the {outer}{also_mixed} model that a "
             "chi-squared test holds for. Compare their held-out scores."
         )
+    is_spline = isinstance(small, RoystonParmar)
+    if is_spline and not np.isclose(small.knots_[:, None], big.knots_).any(axis=1).all():
+        raise ValueError("The knots of small are not among those of big. Compare their aic_.")
+
+
+def _check_columns(small: Any, big: Any) -> None:
+    if not (hasattr(small, "feature_names_in_") and hasattr(big, "feature_names_in_")):
+        return
+    if lacking := [name for name in _columns(small) if name not in _columns(big)]:
+        problem = f"big does not use {listing(lacking)}, which small does"
+        if big.formula is not None:
+            raise ValueError(f"{problem}, so it does not contain it. Compare their aic_.")
+        warn(f"{problem}. The test holds only if they are combinations of the columns of big.")
+
+
+def _columns(model: Regression) -> list[str]:
+    schema = model._schema
+    return (schema.formula.inputs if isinstance(schema, FormulaSchema) else schema).names
 
 
 def _strata(model: CoxModel) -> set[str]:
     return set() if model._strata is None else set(model._strata.schema.names)
 
 
-def _family(model: Any) -> str:
-    return getattr(model, "_distribution", type(model).__name__)
+def _family(model: Any) -> tuple[str, str]:
+    """Return the name of a model's baseline, and a suffix if that is mixed with cure."""
+    if isinstance(model, RoystonParmar):
+        return f"{model._scale} spline", ""
+    if isinstance(model, DiscreteHazard):
+        return f"period-{model._period:g} discrete", ""
+    name = getattr(model, "_distribution", type(model).__name__)
+    return name, " cure" if isinstance(model, MixtureCure) else ""

@@ -11,18 +11,15 @@ from sksurv_lite import CoxPH, WeibullAFT
 from sksurv_lite.competing import CauseSpecific
 from sksurv_lite.datasets import load_gbsg2, make_churn, make_loans
 from sksurv_lite.plot import (
+    AdjustedCurveDisplay,
     CoefficientDisplay,
     FeatureEffectDisplay,
+    HazardRatioDisplay,
     PredictedCurveDisplay,
     SchoenfeldDisplay,
+    SubgroupDisplay,
 )
-from sksurv_lite.plot._hazard_ratio import HazardRatioDisplay
-from sksurv_lite.plot._predicted import AdjustedCurveDisplay
-from sksurv_lite.plot._ratios import SubgroupDisplay
-from sksurv_lite.stats import ph_test
-from sksurv_lite.stats._adjusted import adjusted_curves
-from sksurv_lite.stats._subgroups import subgroup_effects
-from sksurv_lite.stats._terms import term_tests
+from sksurv_lite.stats import adjusted_curves, ph_test, subgroup_effects, term_tests
 from tests.plot.drawn import band_at, legend_labels, tick_labels
 
 X, Y = load_gbsg2()

@@ -8,9 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sksurv_lite import CoxPH, WeibullAFT
-from sksurv_lite.stats import split_at_times
-from sksurv_lite.stats._contrast import contrast
-from sksurv_lite.stats._subgroups import subgroup_effects
+from sksurv_lite.stats import contrast, split_at_times, subgroup_effects
 from tests.stats.trial import WARD, R, X, Y, confounded
 
 THREE = X[["horTh", "tgrade", "pnodes"]]

@@ -8,9 +8,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sksurv_lite import CoxPH, KaplanMeier, ParametricSurvival, WeibullAFT
-from sksurv_lite.stats import check_assumptions, ph_test
-from sksurv_lite.stats._contrast import contrast
-from sksurv_lite.stats._terms import likelihood_ratio_test, term_tests
+from sksurv_lite.stats import (
+    check_assumptions,
+    contrast,
+    likelihood_ratio_test,
+    ph_test,
+    term_tests,
+)
 from tests.stats.trial import WARD, R, X, Y
 
 FORMULA = "horTh * tgrade + cr(age, df=4) + log(pnodes)"
@@ -125,3 +129,11 @@ def test_contrasts_without_one_ratio_are_refused():
         contrast(model, X[:2], X[:3])
     with pytest.raises(ValueError, match="different orders"):
         contrast(model, X, X[::-1])
+
+
+def test_a_column_that_only_the_small_model_has():
+    small = CoxPH(formula="age").fit(X, Y)
+    with pytest.raises(ValueError, match="does not use 'age'"):
+        likelihood_ratio_test(small, CoxPH(formula="pnodes + tgrade").fit(X, Y))
+    with pytest.warns(UserWarning, match="does not use 'age'"):
+        assert likelihood_ratio_test(small, CoxPH().fit(NUMBERS.add_suffix("_2"), Y)).df == 2
