@@ -3,6 +3,8 @@
 It is Cox's with Breslow's rule, but a row that had another cause at T lingers in every later risk
 set, with its weight times G(t-) / G(T-). G is the chance of being uncensored, in the row's stratum.
 So each of Cox's sums back in time gains G(t-) times a sum forward in time, of risk / G(T-).
+
+With entry times G is the chance of being under observation, as in Geskus (Biometrics 2011).
 """
 
 from collections.abc import Iterator, Sequence
@@ -40,29 +42,38 @@ class FineGrayLikelihood(PartialLikelihood):
         self.mean_weight = float(outcome.weight.mean())
         weight, grid = outcome.weight / self.mean_weight, index_times(outcome, strata)
         is_censored = ~outcome.event if outcome.cause is None else outcome.cause == NO_CAUSE
-        counts, has_slot = tally(grid, is_censored, weight), grid.holding(outcome.event)
+        has_slot = grid.holding(outcome.event)
+        if outcome.entry is None:
+            counts = tally(grid, is_censored, weight)
+            uncensored, jumps = survival_before(counts.jumps, grid.bounds, False), counts.jumps
+        else:  # at risk = surviving * observed, and the variance takes this G as known
+            counts = tally(grid, ~is_censored, weight)
+            uncensored = counts.at_risk / survival_before(counts.jumps, grid.bounds, True)
+            jumps = np.zeros(len(uncensored))
         self.censoring = _Censoring(
             bounds=grid.bounds,
             next_slot=count_before(has_slot),
             at_risk=counts.at_risk,
-            jumps=counts.jumps,
+            jumps=jumps,
             place=grid.last,
             weight=weight,
             is_censored=is_censored,
         )
-        uncensored = survival_before(counts.jumps, grid.bounds, False)
         self.uncensored = uncensored[has_slot]
         lingering = weight * ~(is_censored | outcome.event) / uncensored[grid.last]
 
-        # A row that lingers from before its stratum's first slot counts as ending in that slot.
+        # A row that lingers without having been in any slot counts as ending in the next one.
         slots = grid.of_events(outcome.event, strata)
         early = np.flatnonzero((slots.first > slots.last) & (lingering > 0))
-        if strata is not None:
-            early = early[slots.first[early] < slots.bounds[strata[early] + 1]]
+        early = early[slots.first[early] < slots.bounds[1 if strata is None else strata[early] + 1]]
         slots.last[early], given = slots.first[early], outcome.weight.copy()
         given[early] = self.mean_weight * lingering[early] * self.uncensored[slots.first[early]]
         self._sort_rows(outcome.replace(weight=given), slots, "breslow")
         self.lingering = lingering[self.rows]
+        # Those who linger carry on through a gap in the risk sets, to the end of their stratum.
+        is_fresh = np.zeros(len(self.times) + 1, bool)
+        is_fresh[self.bounds] = True
+        self.lingering_sets = self.sets._replace(is_fresh=is_fresh)
 
     def at(self, predictors: Sequence[Floats]) -> "FineGrayPoint":
         """Evaluate at the one linear predictor."""
@@ -75,7 +86,7 @@ class FineGrayPoint(CoxPoint):
     likelihood: FineGrayLikelihood
 
     def __init__(self, likelihood: FineGrayLikelihood, risks: Risks) -> None:
-        sets = likelihood.sets
+        sets = likelihood.lingering_sets
         # Lingering risks have a shift of their own, which no slot's shift may be below.
         floor = _highest_lingering(sets, likelihood.lingering, risks.eta)
         risks = _raise_shifts(sets, risks, floor)
@@ -93,19 +104,21 @@ class FineGrayPoint(CoxPoint):
         likelihood, censoring = self.likelihood, self.likelihood.censoring
         means, faded = self.mean_features(design), self.fading * self.hazards.jump
         hazard_ahead = cumsum_within(faded, likelihood.bounds, True)
+        means_ahead = _sum_ahead(faded, means, likelihood.lingering_sets.is_fresh)
         position = np.full(len(censoring.weight), -1)
         position[likelihood.rows] = np.arange(len(likelihood.rows))
         return _add_censoring_scores(
             censoring,
             *group_rows(censoring.place, len(censoring.jumps)),
             _Lingering(position, self.lingering, design, self.row_scores(design)),
-            _Ahead(likelihood.bounds, hazard_ahead, _sum_ahead(faded, means, self.sets.is_fresh)),
+            _Ahead(likelihood.bounds, hazard_ahead, means_ahead),
         )
 
     def _sweep(self, design: Design, mix: Mix) -> Iterator[tuple[slice, Floats, Floats]]:
         lingered, sums = np.empty((len(self.fading), design.shape[1])), np.zeros(design.shape[1])
+        sets = self.likelihood.lingering_sets
         for block in blocks(design.shape[0]):
-            _sweep_forward(self.sets, self.lingering, design[block], block.start, sums, lingered)
+            _sweep_forward(sets, self.lingering, design[block], block.start, sums, lingered)
         factor, end = mix.of_all * self.fading, len(lingered)
         for block, rows, lines in super()._sweep(design, mix):  # with no ties, no line is left out
             end -= len(lines) // len(factor)
@@ -113,9 +126,9 @@ class FineGrayPoint(CoxPoint):
             yield block, rows, lines
 
     def _integrate(self, values: Floats, spared: Floats) -> Floats:
-        out, is_fresh = super()._integrate(values, spared), self.sets.is_fresh
-        ahead = _sum_ahead(self.fading, values.reshape(len(values), -1), is_fresh)
-        _add_later_slots(self.sets, self.lingering, ahead, out.reshape(len(out), -1))
+        out, sets = super()._integrate(values, spared), self.likelihood.lingering_sets
+        ahead = _sum_ahead(self.fading, values.reshape(len(values), -1), sets.is_fresh)
+        _add_later_slots(sets, self.lingering, ahead, out.reshape(len(out), -1))
         return out
 
 

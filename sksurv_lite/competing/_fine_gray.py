@@ -10,12 +10,12 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
 from sksurv_lite._curves.protocol import Curves, Tail
 from sksurv_lite._data.columns import check_same_index, sum_by
+from sksurv_lite._data.design import LazyDesign
 from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import NO_CAUSE, Outcome, find_cause
 from sksurv_lite._losses.fine_gray import FineGrayLikelihood, FineGrayPoint
 from sksurv_lite._solvers.newton import Solution
-from sksurv_lite._solvers.problem import Problem
-from sksurv_lite._solvers.variance import check_robust_size, read_clusters, warn_of_few_clusters
+from sksurv_lite._solvers.variance import read_clusters, warn_of_few_clusters
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.metrics import concordance_index
 
@@ -27,6 +27,7 @@ class FineGray(CoxModel):
     hazard or by lowering another's. The curves are for that cause only: "survival" is 1 less its
     incidence, and so includes those who had another cause. Ties follow Breslow's rule, and the
     standard errors allow for the estimated censoring weights, both as in R's `cmprsk::crr`.
+    With entry times the weights are those of `survival::finegray`, and are taken as known.
 
     Parameters
     ----------
@@ -52,6 +53,9 @@ class FineGray(CoxModel):
     ----------
     Fine and Gray (1999). A proportional hazards model for the subdistribution of a competing
     risk. Journal of the American Statistical Association 94.
+
+    Geskus (2011). Cause-specific cumulative incidence estimation and the Fine and Gray model under
+    both left truncation and right censoring. Biometrics 67.
 
     Examples
     --------
@@ -96,7 +100,7 @@ class FineGray(CoxModel):
         X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
             Numeric, boolean, text or category columns, with no missing values.
         y : structured array of shape (n_samples,)
-            The target, from `make_target(..., censored_value=...)`, with no late entry.
+            The target, from `make_target(..., censored_value=...)`.
         sample_weight : array-like of shape (n_samples,), optional
             The weight of each row. Whole numbers count identical rows, unless there are clusters.
         cluster : array-like of shape (n_samples,), optional
@@ -108,17 +112,11 @@ class FineGray(CoxModel):
         """
         check_same_index(X=X, y=y, cluster=cluster)
         check_number("alpha", self.alpha)
-        sample, used = self._read_sample(X, y, sample_weight, self.alpha > 0)
-        outcome = sample.outcome
+        table, outcome, used = self._read_counted(X, y, sample_weight)
         has_subjects = outcome.subject is not None and np.bincount(outcome.subject).max() > 1
         clusters = read_clusters(True if has_subjects else None, cluster, outcome, used)
-        check_robust_size(len(sample.matrix), len(self.coef_names_))
-        likelihood = self._likelihood(outcome, sample.strata)
-        design = likelihood.design(self._terms, sample.matrix)
-        offsets = self._offsets_of(sample.matrix, likelihood.rows)
-        solution = self._solve(
-            Problem(likelihood, design, offset=offsets), len(sample.matrix), self.alpha
-        )
+        sample = self._make_sample(table, outcome, used, self.alpha > 0, robust=True)
+        solution = self._solve(self._pose(sample), len(sample.matrix), self.alpha)
         self._keep_fit(solution, sample)
         self._keep_sandwich(solution, outcome, clusters)
         return self
@@ -171,15 +169,10 @@ class FineGray(CoxModel):
     ) -> tuple[Table, Outcome]:
         """Read the rows so that `event` marks the model's cause, and `cause` marks every one."""
         table, outcome = super()._read_rows(X, y, sample_weight, reset=reset)
-        if outcome.entry is not None and outcome.entry.any():
-            raise ValueError(
-                "FineGray follows every row from time 0, and y has later entry times. Use "
-                "CauseSpecific, RandomSurvivalForest or AalenJohansen, which take them."
-            )
         if reset:
             self._learn_cause(outcome)
         event = outcome.event if self.cause_ is None else outcome.has_cause(self.cause_)
-        return table, outcome.replace(event=event, entry=None)
+        return table, outcome.replace(event=event)
 
     def _learn_cause(self, outcome: Outcome) -> None:
         self.__dict__.pop("causes_", None)
@@ -203,7 +196,13 @@ class FineGray(CoxModel):
         if solution.inverse is None or self._solver_covariance is None:
             return
         assert isinstance(point, FineGrayPoint)
-        scores = point.influence(solution.iterate.problem.design[:])
+        design = solution.iterate.problem.design
+        if isinstance(design, LazyDesign):
+            scores = np.empty((len(outcome.time), design.shape[1]))
+            for columns, block in design.column_blocks():
+                scores[:, columns] = point.influence(block)
+        else:
+            scores = point.influence(design)
         if clusters is None:  # a row stands for `weight` independent ones
             scores /= np.sqrt(outcome.weight)[:, None]
         elif self._n_clusters < len(clusters):

@@ -101,7 +101,8 @@ class CoxNetCV(CoxModel):
         self
         """
         check_same_index(X=X, groups=groups)
-        sample, used = self._read_sample(X, y, sample_weight, penalised=True)
+        table, outcome, used = self._read_counted(X, y, sample_weight)
+        sample = self._make_sample(table, outcome, used, penalised=True, robust=False)
         folds = self._training_folds(sample, used, X, y, groups)
         for number, rows in enumerate(folds):
             if not sample.outcome.event[rows].any():
@@ -227,6 +228,7 @@ def cox_path(X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> pd
         The coefficients in original units, indexed by descending alpha.
     """
     model = CoxNetCV(**parameters)
-    model._fit_whole_path(model._read_sample(X, y, sample_weight, penalised=True)[0])
+    rows = model._read_counted(X, y, sample_weight)
+    model._fit_whole_path(model._make_sample(*rows, penalised=True, robust=False))
     alphas = pd.Index(model.alphas_, name="alpha")
     return pd.DataFrame(model.coef_path_.T, index=alphas, columns=model.coef_names_)

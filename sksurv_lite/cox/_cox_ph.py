@@ -9,10 +9,9 @@ from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Bools, Ints
 from sksurv_lite._data.columns import check_same_index
-from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import tests_table
 from sksurv_lite._solvers.problem import Problem
-from sksurv_lite._solvers.variance import check_robust_size, cluster_scores, read_clusters
+from sksurv_lite._solvers.variance import cluster_scores, read_clusters
 from sksurv_lite.cox._model import CoxModel
 
 
@@ -126,21 +125,16 @@ class CoxPH(CoxModel):
         """
         check_same_index(X=X, y=y, cluster=cluster)
         check_number("alpha", self.alpha)
-        sample, used = self._read_sample(X, y, sample_weight, self.alpha > 0)
-        clusters = read_clusters(self.robust, cluster, sample.outcome, used)
-        if clusters is not None:
-            check_robust_size(len(sample.matrix), len(self.coef_names_))
-        likelihood = PartialLikelihood(sample.outcome, sample.strata, self.ties)
-        design = likelihood.design(self._terms, sample.matrix)
-        problem = Problem(
-            likelihood, design, offset=self._offsets_of(sample.matrix, likelihood.rows)
-        )
+        table, outcome, used = self._read_counted(X, y, sample_weight)
+        clusters = read_clusters(self.robust, cluster, outcome, used)
+        sample = self._make_sample(table, outcome, used, self.alpha > 0, clusters is not None)
+        problem = self._pose(sample)
         solution = self._solve(problem, len(sample.matrix), self.alpha)
         self._keep_fit(solution, sample, clusters)
         self._null_tests = self._robust_score = None
         if self.alpha == 0:
             gain = solution.iterate.point.value - solution.first_value
-            self._null_tests = likelihood.mean_weight * np.array([2 * gain, solution.first_gain])
+            self._null_tests = problem.loss.mean_weight * np.array([2 * gain, solution.first_gain])
             if clusters is not None:
                 self._robust_score = _robust_score_test(problem, clusters, solution.free)
         return self

@@ -4,17 +4,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 
 from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
+from sksurv_lite._data.features import Table
 from sksurv_lite._data.groups import Grouping, learn_groups
 from sksurv_lite._data.outcome import Outcome, without_zero_weights
 from sksurv_lite._losses.cox import TIES, CoxPoint, PartialLikelihood
 from sksurv_lite._regression import Regression, Sample
 from sksurv_lite._solvers.newton import Solution
+from sksurv_lite._solvers.problem import Iterate, Problem
+from sksurv_lite._solvers.variance import check_robust_size
 from sksurv_lite.cox._baseline import baseline_hazards, bounded_exp, stratum_offsets, typical
 from sksurv_lite.cox._residuals import RESIDUALS, TrainingFit
+
+# From this many terms, hundreds of gradients cost less than the Newton steps that they save.
+_MANY_TERMS = 500
 
 
 class CoxModel(Regression):
@@ -98,27 +105,56 @@ class CoxModel(Regression):
     def _in_original_units(self, covariance: Floats, free: Bools) -> tuple[Floats, Bools]:
         return covariance * np.outer(self._terms.inverse_sd, self._terms.inverse_sd), free
 
-    def _read_sample(
-        self, X: Any, y: Any, sample_weight: Any, penalised: bool
-    ) -> tuple[Sample, Bools | None]:
-        """Return the rows that count, and their mask if that is not all of them."""
+    def _read_counted(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Table, Outcome, Bools | None]:
+        """Return X, the outcome of the rows that count, and their mask if that is not all."""
         check_option("ties", self.ties, TIES)
         self._check_solver_parameters()
         table, outcome = self._read_rows(X, y, sample_weight)
-        self._weights = None if sample_weight is None else outcome.weight
-        outcome, used = without_zero_weights(outcome)
+        self._ties, self._weights = self.ties, None if sample_weight is None else outcome.weight
+        return table, *without_zero_weights(outcome)
+
+    def _make_sample(
+        self, table: Table, outcome: Outcome, used: Bools | None, penalised: bool, robust: bool
+    ) -> Sample:
+        """Learn the strata and terms. A `robust` variance that is too large is refused early."""
         self._strata: Grouping | None = None
-        strata = None
-        if positions := table.find(self.strata, "strata"):
+        strata, positions = None, table.find(self.strata, "strata")
+        if robust and self.formula is None:  # each other column has a term at the least
+            n_skipped = len(positions) + (self.offset is not None)
+            check_robust_size(len(outcome.time), table.n_columns - n_skipped)
+        if positions:
             self._strata, strata = learn_groups(table, positions, used)
         sample = self._learn_sample(table, outcome, used, penalised, positions)
-        return sample._replace(strata=strata), used
+        if robust:
+            check_robust_size(len(outcome.time), len(self.coef_names_))
+        return sample._replace(strata=strata)
+
+    def _pose(self, sample: Sample) -> Problem:
+        """Return what the solvers maximise."""
+        likelihood = self._likelihood(sample.outcome, sample.strata)
+        design = likelihood.design(self._terms, sample.matrix)
+        return Problem(likelihood, design, offset=self._offsets_of(sample.matrix, likelihood.rows))
+
+    def _head_start(self, problem: Problem, ridge: Floats) -> Iterate | None:
+        """Get close with gradients alone, where each information is dear and none is singular."""
+        if problem.n_terms < _MANY_TERMS or not ridge.all():
+            return None
+
+        def descent(params: Floats) -> tuple[float, Floats]:
+            at = problem.at(params)
+            return ridge @ params**2 / 2 - at.point.value, ridge * params - at.gradient
+
+        options = {"ftol": 0, "gtol": 0, "maxfun": 300}
+        found = minimize(descent, 0 * ridge, jac=True, method="L-BFGS-B", options=options)
+        return problem.at(found.x)
 
     def _keep_fit(self, solution: Solution, sample: Sample, clusters: Ints | None = None) -> None:
         outcome, point = sample.outcome, solution.iterate.point
         assert isinstance(point, CoxPoint)
         self._keep(solution, int(outcome.event.sum()), clusters)
-        self._ties, self._inverse_information = self.ties, solution.inverse
+        self._inverse_information = solution.inverse
         self._reference = typical(point.risks.eta)
         self._baselines = pooled = baseline_hazards(point, self._reference, outcome.begin)
         if sample.strata is not None:  # the pooled curve comes last, for strata unseen in training

@@ -62,6 +62,14 @@ expanded <- function(formula, model) {
   list(coef = unname(coef(fit)), zph = unname(cox.zph(fit, "identity")$table[, 1]))
 }
 
+late <- function(time) {
+  d$stop <- d[[time]]
+  d$entry <- pmin(d$entry, floor(d$exact)) * (if (time == "exact") 0.997 else 1)
+  rows <- finegray(Surv(entry, stop, factor(cause)) ~ x + z + id, d, etype = "1", id = id)
+  fit <- coxph(Surv(fgstart, fgstop, fgstatus) ~ x + z, rows, weights = fgwt, ties = "breslow", cluster = id, model = TRUE)
+  list(entry = d$entry, coef = unname(coef(fit)), covariance = fit$var, incidence = t(1 - summary(survfit(fit, new, se.fit = FALSE), times)$surv))
+}
+
 jsonlite::write_json(list(
   data = d, new = new, times = times,
   breslow = multi_state(Surv(time, factor(cause)) ~ x + z),
@@ -73,6 +81,7 @@ jsonlite::write_json(list(
     exact = fine_gray(d, "exact", 1), ties = fine_gray(d, "time", 1), second = fine_gray(d, "time", 2),
     counts = fine_gray(d[rep(d$id, d$count), ], "time", 1)
   ),
+  late = list(exact = late("exact"), time = late("time")),
   expanded = expanded(Surv(exact, factor(cause)) ~ x + z, Surv(fgstart, fgstop, fgstatus) ~ x + z),
   expanded_strata = expanded(
     Surv(exact, factor(cause)) ~ x + z + g + strata(g), Surv(fgstart, fgstop, fgstatus) ~ x + z + strata(g)

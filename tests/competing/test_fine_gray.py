@@ -43,6 +43,19 @@ def test_the_test_of_proportionality_against_cox_zph(strata):
     assert_allclose(stats.ph_test(model, table, y, "identity")["chi2"], expected["zph"], atol=1e-6)
 
 
+@pytest.mark.parametrize("time", ["exact", "time"])
+def test_entry_times_against_finegray(time):
+    expected = R["late"][time]
+    y = target(time, entry=expected["entry"])
+    for data in ((X, y), stats.split_at_times(X, y, [2.5, 6])):
+        model = FineGray(cause=1).fit(*data)
+        assert_allclose(model.coef_, expected["coef"], atol=1e-7)
+        assert_allclose(model.covariance_, expected["covariance"], atol=1e-7)
+        assert_allclose(
+            model.predict_event_probability(NEW, TIMES), expected["incidence"], atol=1e-7
+        )
+
+
 def test_twelve_rows():
     model = FineGray(cause=1).fit(SMALL[["x"]], SMALL_Y)
     assert_allclose(model.summary().loc["x", ["coef", "se"]], [1.0624465, 0.8699903], atol=1e-6)
@@ -155,6 +168,17 @@ def test_loans():
     assert scores.mean() == pytest.approx(best, abs=0.01)
 
 
+def test_a_book_of_loans_that_was_first_seen_late():
+    loans, y = make_loans(20_000, random_state=1)
+    entry = np.random.default_rng(0).uniform(-20, 40, len(y)).clip(0).round()
+    seen = entry < y["time"]
+    late = make_target(
+        time=y["time"][seen], event=y["cause"][seen], entry=entry[seen], censored_value="open"
+    )
+    found = FineGray(cause="default").fit(loans[seen], late).predict_event_probability(loans, 60)
+    assert found.mean() == pytest.approx(true_loan_incidence(loans, 60, "default").mean(), abs=0.01)
+
+
 def test_refusals():
     model = FineGray(cause=1).fit(X, Y)
     for call, message in [
@@ -162,7 +186,6 @@ def test_refusals():
         (lambda: FineGray(cause=4).fit(X, Y), "cause must be one of those in y"),
         (lambda: FineGray(cause="1").fit(X, Y), "cause must be one label"),
         (lambda: model.fit(X, make_target(time=Y["time"], event=Y["event"])), "censored_value"),
-        (lambda: model.fit(X, target(entry=DATA["entry"])), "entry times. Use CauseSpecific"),
         (lambda: model.predict(X, cause=2), "for 1 only"),
         (lambda: model.predict_event_probability(X, 3, cause=2), "for 1 only"),
     ]:

@@ -11,6 +11,7 @@ from sksurv_lite import CoxPH, WeibullAFT, make_target
 from sksurv_lite._data import design
 from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.cox import PartialLikelihood
+from sksurv_lite.stats import ph_test
 from tests.models import customers, predictions
 
 
@@ -81,3 +82,24 @@ def test_a_hundred_thousand_tied_deaths():
     model = CoxPH().fit(np.arange(100_000)[:, None] % 2, y)
     assert model.coef_ == pytest.approx(0, abs=1e-9)
     assert model.log_likelihood_ == pytest.approx(-math.lgamma(100_001), rel=1e-12)
+
+
+@pytest.mark.parametrize("entry", [False, True])
+def test_many_levels_by_column_and_from_a_head_start(entry, monkeypatch):
+    X, y = customers(600, entry=entry)
+    X = X[["usage"]].assign(postcode=[f"p{row % 60}" for row in range(len(X))])
+    model = CoxPH(alpha=0.01, robust=True)
+    expected, steps = model.fit(X, y).summary(), model.n_iter_
+    trends = ph_test(model, X, y)
+    monkeypatch.setattr(design, "_LARGEST_COPY", 0)
+    monkeypatch.setattr("sksurv_lite.cox._model._MANY_TERMS", 0)
+    assert_allclose(model.fit(X, y).summary(), expected, rtol=1e-5, atol=1e-7)
+    assert model.n_iter_ < steps / 2
+    assert_allclose(ph_test(model, X, y), trends, rtol=1e-5)
+
+
+def test_a_robust_variance_that_is_too_large_is_refused_before_the_features_are_read():
+    unreadable = np.broadcast_to(np.nan, (100_000, 6000))
+    y = make_target(time=np.ones(100_000), event=np.ones(100_000))
+    with pytest.raises(ValueError, match="robust variance"):
+        CoxPH().fit(unreadable, y, 0.5)

@@ -19,5 +19,6 @@ LOSSES = {
     "cox, efron, entry, strata": PartialLikelihood(late, strata, "efron"),
     "fine-gray": FineGrayLikelihood(first_cause, None),
     "fine-gray, strata": FineGrayLikelihood(first_cause, strata),
+    "fine-gray, gaps": FineGrayLikelihood(first_cause.replace(entry=time - 1.0), strata),
 }
 CASES = [(name, loss, [rng.normal(size=len(loss.rows))]) for name, loss in LOSSES.items()]
