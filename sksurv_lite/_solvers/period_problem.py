@@ -1,13 +1,16 @@
 """A problem whose extra parameters are the log baseline hazard of each period."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
 from sksurv_lite._core.linear_algebra import independent
 from sksurv_lite._core.typing import Bools, Floats
-from sksurv_lite._data.design import blocks, weighted_gram
+from sksurv_lite._data.design import Design, blocks, weighted_gram
 from sksurv_lite._losses.protocol import Point
+from sksurv_lite._losses.cloglog import PeriodLikelihood
+from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._risk.periods import Exposure
 from sksurv_lite._solvers.problem import Iterate, Problem
 
@@ -20,6 +23,16 @@ class PeriodProblem(Problem):
     """Joins a `PeriodLikelihood` to look-ups, so that no row is repeated for its periods."""
 
     exposure: Exposure = field(kw_only=True)
+
+    @classmethod
+    def from_life_table(
+        cls, exposure: Exposure, weight: Floats, design: Design, offset: Floats | None
+    ) -> Self:
+        """Return the problem, which starts at the hazards of the life table."""
+        event = exposure.event
+        events = np.bincount(exposure.last_place[event], weight[event], exposure.n_periods)
+        start = np.log(np.log1p(events / exposure.outlasting(weight)))
+        return cls(PeriodLikelihood(event, weight), design, (), start, offset, exposure=exposure)
 
     def at(self, params: Floats) -> Iterate:
         """Evaluate the loss."""
@@ -45,9 +58,19 @@ class PeriodProblem(Problem):
         own = hazards**2 * exposure.ending(curvatures[2, 2] * exposure.last_share)
         return _joined(gram, hazards[:, None] * cross, own - self._period_gradient(point))
 
-    def expected_information(self, params: Floats, weight: Floats) -> Floats:
-        """Return Fisher's information given who was at risk, which is what a GLM reports."""
-        exposure, hazards = self.exposure, np.exp(params[self.n_terms :])
+    def with_expected_information(self, solution: Solution) -> Solution:
+        """Base the variance on Fisher's information given who was at risk, as a GLM does."""
+        if (inverse := solution.inverse) is None or solution.diverging.any():
+            return solution
+        iterate, free = solution.iterate, np.ix_(solution.free, solution.free)
+        change = (self._expected_information(iterate.params) - iterate.information)[free]
+        return solution._replace(
+            inverse=np.linalg.solve(np.eye(len(change)) + inverse @ change, inverse)
+        )
+
+    def _expected_information(self, params: Floats) -> Floats:
+        assert isinstance(self.loss, PeriodLikelihood)
+        exposure, hazards, weight = self.exposure, np.exp(params[self.n_terms :]), self.loss.weight
         ratio = np.exp(np.minimum(self._log_ratio(params), 600))
         by_row, by_period = np.empty(len(ratio)), np.zeros((len(hazards), self.n_terms + 1))
         gram = np.zeros((self.n_terms,) * 2)

@@ -137,10 +137,13 @@ class MixtureCure(LocationScaleRegression):
         return CureCurves(uncured, predictors[-1][:, None])
 
     def _why_unbounded(self, diverging: Bools) -> str:
-        return (
-            f"{super()._why_unbounded(diverging)} The cured share of some or all rows is 0 or 1: "
-            "either nobody there is cured, or follow-up is too short to show it."
-        )
+        reason = super()._why_unbounded(diverging)
+        if diverging[self._placed()[-1][1]].any():
+            reason += (
+                " The cured share of some or all rows is 0 or 1: either nobody there is cured, or "
+                "follow-up is too short to show it. Fewer columns in cure_by may help."
+            )
+        return reason
 
     def _finish(self, table: Table, outcome: Outcome, used: Bools | None) -> None:
         super()._finish(table, outcome, used)

@@ -34,6 +34,8 @@ from sksurv_lite.parametric._features import OptionalFeatures
 MAX_PERIODS = 2000
 # The most rows times those periods. Standard errors visit each, though none is stored.
 MAX_CELLS = 2_000_000_000
+# A log hazard that makes the event certain for any ordinary row
+_CERTAIN = 100
 _OF_THE_REGRESSION = {"alpha": 0, "robust": None, "formula": None, "offset": None}
 
 
@@ -231,33 +233,21 @@ class DiscreteHazard(OptionalFeatures):
         matrix = self._learn_sample(table, outcome, used, self.alpha > 0, []).matrix
         if (clusters := read_clusters(self.robust, cluster, outcome, used)) is not None:
             check_robust_size(n_rows, len(self.coef_names_) + len(periods))
-        exposure = Exposure(spells, periods)
-        # Where nobody outlasts a period its hazard is infinite, whatever the coefficients are.
-        estimated = exposure.outlasting(np.ones(n_rows)) > 1e-9
-        exposure = exposure if estimated.all() else Exposure(spells, periods[estimated])
-        likelihood = PeriodLikelihood(exposure.event, outcome.weight)
-        events = np.bincount(exposure.last_place, exposure.event * outcome.weight, len(periods))
-        odds = events[: estimated.sum()] / exposure.outlasting(outcome.weight)
-        problem = PeriodProblem(
-            likelihood,
-            make_design(self._terms, matrix, likelihood.rows),
-            start=np.log(np.log1p(odds)),
-            offset=self._offsets_of(matrix),
-            exposure=exposure,
-        )
-        solution = self._solve(problem, n_rows, self.alpha)
-        params, free = solution.iterate.params, np.ix_(solution.free, solution.free)
-        if solution.inverse is not None and not solution.diverging.any():
-            expected = problem.expected_information(params, likelihood.weight)
-            change = (expected - solution.iterate.information)[free]
-            inverse = np.linalg.solve(
-                np.eye(len(change)) + solution.inverse @ change, solution.inverse
-            )
-            solution = solution._replace(inverse=inverse)
+        design, offset = make_design(self._terms, matrix, np.arange(n_rows)), self._offsets_of(matrix)
+        # Where nobody outlasts a period its hazard is infinite, whatever the coefficients are. It is
+        # as good as infinite where only a wild outlier does.
+        is_certain = Exposure(spells, periods).outlasting(np.ones(n_rows)) < 1e-9
+        while True:
+            exposure = Exposure(spells, periods[~is_certain])
+            problem = PeriodProblem.from_life_table(exposure, outcome.weight, design, offset)
+            solution = self._solve(problem, n_rows, self.alpha)
+            self._log_hazards = np.full(len(periods), np.inf)
+            self._log_hazards[~is_certain] = own = solution.iterate.params[problem.n_terms :]
+            if not (own > _CERTAIN).any():
+                break
+            is_certain = self._log_hazards > _CERTAIN
         self.estimator_, self._ends = None, periods * self._period
-        self._log_hazards = np.full(len(periods), np.inf)
-        self._log_hazards[estimated] = params[problem.n_terms :]
-        self._keep(solution, n_rows, clusters)
+        self._keep(problem.with_expected_information(solution), n_rows, clusters)
 
     def _fit_classifier(
         self, table: Table, outcome: Outcome, used: Bools | None, spells: Spells, cluster: Any

@@ -50,10 +50,8 @@ class LocationScaleRegression(SmoothRegression):
             return
         at = len(self.coef_names_) + 1
         # With other parameters on the scale, or a shape, one of those may be the cause.
-        is_alone = len(solution.diverging) == at + 1
-        if abs(solution.iterate.params[at]) > _LOG_SCALE_LIMIT or (
-            is_alone and solution.diverging[at]
-        ):
+        is_adrift = len(solution.diverging) == at + 1 and solution.diverging[at]
+        if is_adrift or abs(solution.iterate.params[at]) > _LOG_SCALE_LIMIT:
             raise ValueError(
                 f"The scale of the {self._distribution} model cannot be estimated from these "
                 f"{len(solution.iterate.problem.loss.rows)} sample(s): the likelihood keeps rising "
@@ -61,6 +59,12 @@ class LocationScaleRegression(SmoothRegression):
                 "features predict them exactly. Use more events, fewer columns, or "
                 "distribution='exponential'."
             )
+
+    def _why_unbounded(self, diverging: Bools) -> str:
+        reason = super()._why_unbounded(diverging)
+        if self._family.has_shape and diverging[self._placed()[2][1].start]:
+            reason += " No generalised gamma fits best: try 'weibull', 'lognormal' or RoystonParmar."
+        return reason
 
     def _finish(self, table: Table, outcome: Outcome, used: Bools | None) -> None:
         super()._finish(table, outcome, used)
