@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 
 from sksurv_lite import (
     CauseSpecific,
@@ -11,6 +12,7 @@ from sksurv_lite import (
     CoxPH,
     DiscreteHazard,
     ExponentialAFT,
+    FineGray,
     GradientBoostingSurvival,
     KaplanMeier,
     LogLogisticAFT,
@@ -41,19 +43,21 @@ PENALISED = [
     WeibullAFT(alpha=0.02, l1_ratio=0.7),
     CoxNetCV(alphas=[0.02], cv=2),
 ]
-FLEXIBLE = [
+SMOOTH = [
     ParametricSurvival(distribution="gengamma"),
     RoystonParmar(n_knots=1),
-    DiscreteHazard(),
     MixtureCure(cure_by=[]),
 ]
-REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED]
+FLEXIBLE = [*SMOOTH, DiscreteHazard()]
+CLASSIFIERS = [DiscreteHazard(LogisticRegression(solver="newton-cholesky", tol=1e-12))]
+REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED, *FLEXIBLE, FineGray()]
 FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, random_state=0)]
 MEAN_FORESTS = [clone(model).set_params(aggregation="mean") for model in FORESTS]
 BOOSTERS = [GradientBoostingSurvival(max_iter=10, random_state=0)]
 COMPOSED = [CauseSpecific(CoxPH())]
-WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + BOOSTERS + COMPOSED
+WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + BOOSTERS + CLASSIFIERS + COMPOSED
 STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS, *MEAN_FORESTS, *BOOSTERS]
+STEP_MODELS += [DiscreteHazard(), *CLASSIFIERS]
 ALL = CURVES + WITH_FEATURES
 CAN_FIT_A_CONSTANT_HAZARD = [
     *CURVES,
@@ -61,6 +65,10 @@ CAN_FIT_A_CONSTANT_HAZARD = [
     CoxPH(strata="plan"),
     PENALISED[3],
     *PARAMETRIC[:2],
+    *FLEXIBLE,
+    *CLASSIFIERS,
+    *BOOSTERS,
+    *COMPOSED,
     *FORESTS,
 ]
 TIMES = [2.0, 5.0, 9.5]
@@ -68,7 +76,10 @@ TIMES = [2.0, 5.0, 9.5]
 
 def each(models):
     """Run a test once with each model. Tests fit clones, through `fit`."""
-    return pytest.mark.parametrize("model", models, ids=lambda model: "".join(repr(model).split()))
+    # Nobody in the shared data is cured, and the cure model says so.
+    no_cure = pytest.mark.filterwarnings("ignore:.*follow-up is too short")
+    cases = [pytest.param(m, marks=[no_cure] * isinstance(m, MixtureCure)) for m in models]
+    return pytest.mark.parametrize("model", cases, ids=lambda model: "".join(repr(model).split()))
 
 
 def fit(model, X, y, sample_weight=None):

@@ -19,6 +19,7 @@ from tests.models import (
     PARAMETRIC,
     PENALISED,
     REGRESSIONS,
+    SMOOTH,
     UNPENALISED,
     WITH_FEATURES,
     customers,
@@ -28,7 +29,7 @@ from tests.models import (
 )
 
 X, Y = customers()
-LOG_TIME = PARAMETRIC[:4]
+LOG_TIME = PARAMETRIC[:4] + SMOOTH
 
 
 def with_value(column, row, value):
@@ -58,6 +59,8 @@ def test_a_sentinel_in_one_row(model, sentinel, entry):
     assert_array_equal(predictions(clean, table)[others], predictions(clean, X)[others])
 
 
+# With 15 events, or three times, the generalised gamma says that its shape has no best value.
+@pytest.mark.filterwarnings("ignore:.*No generalised gamma fits best")
 @each(ALL)
 def test_heavy_censoring_none_and_heavy_ties(model):
     X, y = customers(1500)
@@ -273,7 +276,7 @@ def test_sparse_input_too_large_to_make_dense(model):
         fit(model, sparse.csr_array((len(Y), 10_000_000)), Y)
 
 
-@each(ALL)
+@each([model for model in ALL if not hasattr(model, "cure_by")])  # which warns of short follow-up
 def test_test_folds_with_shorter_or_longer_follow_up(model):
     short = make_target(time=np.minimum(Y["time"], 8), event=Y["event"] & (Y["time"] <= 8))
     with warnings.catch_warnings(action="error"):

@@ -14,6 +14,7 @@ from sksurv_lite.stats import split_at_times
 from tests.models import (
     ALL,
     CURVES,
+    FLEXIBLE,
     FORESTS,
     PARAMETRIC,
     PENALISED,
@@ -131,7 +132,7 @@ def test_scale_of_weights(model, scale):
     assert_same_fit(model, (X, Y, weights), (X, Y, weights * scale))
 
 
-@each(CURVES + UNPENALISED)
+@each(CURVES + UNPENALISED + FLEXIBLE[:2] + FLEXIBLE[3:])
 def test_scale_of_fractional_weights_leaves_standard_errors(model):
     weights = np.random.default_rng(1).uniform(0.5, 2, len(Y))
     one, other = (fit(model, X, Y, weights * scale).summary() for scale in (1, 1e-6))
@@ -153,7 +154,17 @@ def test_zero_weights_equal_deleting_rows(model):
     assert_allclose(weighted.predict_mean_time(X), deleted.predict_mean_time(X))
 
 
-@each([*CURVES, CoxPH(ties="breslow"), CoxPH(ties="breslow", alpha=0.1), *PARAMETRIC, PENALISED[2]])
+@each(
+    [
+        *CURVES,
+        CoxPH(ties="breslow"),
+        CoxPH(ties="breslow", alpha=0.1),
+        *PARAMETRIC,
+        PENALISED[2],
+        *FLEXIBLE[:2],
+        FLEXIBLE[3],
+    ]
+)
 @pytest.mark.parametrize("entry", [False, True])
 def test_integer_weights_equal_repeated_rows(model, entry):
     X, y = customers(entry=entry)
@@ -164,7 +175,7 @@ def test_integer_weights_equal_repeated_rows(model, entry):
     assert_allclose(weighted.summary()["se"], repeated.summary()["se"], rtol=1e-6)
 
 
-@each([*CURVES, *UNPENALISED, CoxPH(strata="plan")])
+@each([*CURVES, *UNPENALISED, CoxPH(strata="plan"), *FLEXIBLE[:2]])
 @pytest.mark.parametrize("entry", [False, True])
 def test_splitting_rows_in_time(model, entry):
     X, y = customers(entry=entry)

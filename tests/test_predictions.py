@@ -15,6 +15,7 @@ from tests.models import (
     FORESTS,
     MEAN_FORESTS,
     PARAMETRIC,
+    SMOOTH,
     STEP_MODELS,
     customers,
     each,
@@ -82,7 +83,7 @@ def test_means_and_quantiles_follow_the_step_curve(model, given, tail):
             assert after >= share or (tail == "flat" and time == np.inf)
 
 
-@each(PARAMETRIC)
+@each(PARAMETRIC + SMOOTH)
 @pytest.mark.parametrize("given", [None, 4.0, 60.0])
 def test_smooth_curves_against_calculus(model, given):
     fitted, row = fit(model, X, Y), X[:1]
@@ -102,7 +103,8 @@ def test_smooth_curves_against_calculus(model, given):
     rise = curve("cumulative_hazard", 6 + 1e-5) - curve("cumulative_hazard", 6 - 1e-5)
     assert curve("hazard", 6) == pytest.approx(rise / 2e-5, rel=1e-6)
     assert curve("density", 6) == pytest.approx(curve("hazard", 6) * curve("survival", 6))
-    assert curve("survival", fitted.predict_time(row, 0.7, given=given)) == pytest.approx(0.3)
+    lowest = max(0.3, curve("survival", np.inf))  # a cure model may never get there
+    assert curve("survival", fitted.predict_time(row, 0.7, given=given)) == pytest.approx(lowest)
 
 
 def new_plan_beside_an_old_one():

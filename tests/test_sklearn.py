@@ -65,6 +65,12 @@ CHECKED = [
         adapted(f"{name}AFT", alpha=1000.0)
         for name in ("Exponential", "Weibull", "LogNormal", "LogLogistic")
     ),
+    adapted("RoystonParmar", n_knots=0, alpha=1000.0),
+    adapted("MixtureCure", distribution="exponential", alpha=1000.0),
+    adapted("DiscreteHazard", alpha=1.0),
+    adapted("FineGray", alpha=0.01),
+    adapted("CauseSpecific", estimator=CoxPH(alpha=0.01, ties="breslow")),
+    adapted("GradientBoostingSurvival", max_iter=5),
     adapted("SurvivalTree"),
     adapted("RandomSurvivalForest", n_estimators=5),
 ]

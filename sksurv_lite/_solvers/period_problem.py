@@ -8,10 +8,10 @@ import numpy as np
 from sksurv_lite._core.linear_algebra import independent
 from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._data.design import Design, blocks, weighted_gram
-from sksurv_lite._losses.protocol import Point
 from sksurv_lite._losses.cloglog import PeriodLikelihood
-from sksurv_lite._solvers.newton import Solution
+from sksurv_lite._losses.protocol import Point
 from sksurv_lite._risk.periods import Exposure
+from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._solvers.problem import Iterate, Problem
 
 # Rows at a time, which bounds the memory for their terms and periods

@@ -40,7 +40,7 @@ def fit_classifier(
     first = numbers.min()
     at_risk, events = (np.bincount(numbers - first, weight[rows] * w) for w in (1, label))
     is_seen = at_risk > 0
-    at_risk, events = (total[is_seen] / weight.mean() for total in (at_risk, events))
+    at_risk, events = at_risk[is_seen], events[is_seen]
     # The pooled hazard gives even a linear classifier the baseline's shape. Half an event at the
     # overall rate keeps it finite.
     log_odds = logit((events + 0.5) / (at_risk + 0.5 * at_risk.sum() / events.sum()))

@@ -22,13 +22,13 @@ from sksurv_lite._data.outcome import (
     require_events,
     without_zero_weights,
 )
-from sksurv_lite._losses.cloglog import PeriodLikelihood
 from sksurv_lite._risk.periods import Exposure, Spells, in_periods
 from sksurv_lite._solvers.period_problem import PeriodProblem
 from sksurv_lite._solvers.variance import check_robust_size, read_clusters
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.parametric._classifier import cumulative_hazards, fit_classifier
 from sksurv_lite.parametric._features import OptionalFeatures
+from sksurv_lite.parametric._outcomes import as_counts
 
 # The most periods with events, each of which has a parameter
 MAX_PERIODS = 2000
@@ -233,9 +233,12 @@ class DiscreteHazard(OptionalFeatures):
         matrix = self._learn_sample(table, outcome, used, self.alpha > 0, []).matrix
         if (clusters := read_clusters(self.robust, cluster, outcome, used)) is not None:
             check_robust_size(n_rows, len(self.coef_names_) + len(periods))
-        design, offset = make_design(self._terms, matrix, np.arange(n_rows)), self._offsets_of(matrix)
-        # Where nobody outlasts a period its hazard is infinite, whatever the coefficients are. It is
-        # as good as infinite where only a wild outlier does.
+        design, offset = (
+            make_design(self._terms, matrix, np.arange(n_rows)),
+            self._offsets_of(matrix),
+        )
+        # Where nobody outlasts a period its hazard is infinite, whatever the coefficients are.
+        # It is as good as infinite where only a wild outlier does.
         is_certain = Exposure(spells, periods).outlasting(np.ones(n_rows)) < 1e-9
         while True:
             exposure = Exposure(spells, periods[~is_certain])
@@ -263,11 +266,13 @@ class DiscreteHazard(OptionalFeatures):
         self._schema.check_finite(matrix, allow_missing=self._allows_nan(), used=used)
         matrix = matrix if used is None else matrix[used]
         # A gap takes its column's least value, but only to learn the scale.
-        filled = np.where(np.isnan(matrix), np.nan_to_num(np.fmin.reduce(matrix)), matrix)
-        self._terms = learn_terms(filled, self._schema.n_levels, outcome.weight, True)
+        gaps, n_levels = np.isnan(matrix), self._schema.n_levels
+        filled = np.where(gaps, np.nan_to_num(np.fmin.reduce(matrix)), matrix)
+        # A missing level sets no indicator, so the first level then needs one too.
+        self._terms = learn_terms(filled, n_levels, outcome.weight, gaps[:, n_levels > 0].any())
         design = self._terms.design(matrix, np.arange(len(matrix)))
         self.estimator_, self._periods = fit_classifier(
-            self.estimator, design, spells, outcome.weight
+            self.estimator, design, spells, as_counts(outcome)
         )
         self._ends, self._solver_covariance = self._periods.numbers * self._period, None
 

@@ -63,7 +63,9 @@ class LocationScaleRegression(SmoothRegression):
     def _why_unbounded(self, diverging: Bools) -> str:
         reason = super()._why_unbounded(diverging)
         if self._family.has_shape and diverging[self._placed()[2][1].start]:
-            reason += " No generalised gamma fits best: try 'weibull', 'lognormal' or RoystonParmar."
+            reason += (
+                " No generalised gamma fits best: try 'weibull', 'lognormal' or RoystonParmar."
+            )
         return reason
 
     def _finish(self, table: Table, outcome: Outcome, used: Bools | None) -> None:

@@ -15,7 +15,7 @@ from sksurv_lite._data.outcome import Outcome, check_same_rows
 from sksurv_lite._data.target import check_target
 from sksurv_lite._regression import Regression, term_means
 from sksurv_lite._risk.pairs import harrell
-from sksurv_lite.parametric._intervals import in_certain_order
+from sksurv_lite.parametric._outcomes import in_certain_order
 
 
 class OptionalFeatures(Regression):

@@ -6,6 +6,7 @@ from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.censoring import middle_times
+from sksurv_lite.parametric._outcomes import as_counts
 
 # Knots nearer than this in log time are one.
 _LEAST_GAP = 1e-6
@@ -38,9 +39,7 @@ def _as_flexsurv(outcome: Outcome, events: Outcome, shares: Floats) -> Floats:
 
     The boundary is the range of the exact times, or of all ends if there are none.
     """
-    # Whole weights are counts of rows, and others have no scale.
-    counts = events.weight / (events.weight.mean() if outcome.has_fractional_weights else 1)
-    inner = _quantiles(np.log(middle_times(events)), counts, shares)
+    inner = _quantiles(np.log(middle_times(events)), as_counts(events), shares)
     outer = events.time if events.upper is None else events.time[events.time == events.upper]
     if outcome.upper is not None and not len(outer):
         outer = np.append(outcome.time[outcome.time > 0], outcome.upper[outcome.event])

@@ -1,10 +1,15 @@
-"""Which of two interval-censored rows is known to have had the event first."""
+"""Other views of an outcome."""
 
 import numpy as np
 
 from sksurv_lite._core.ties import just_before
-from sksurv_lite._core.typing import Ints
+from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome, without_zero_weights
+
+
+def as_counts(outcome: Outcome) -> Floats:
+    """Return the weights as numbers of rows. Fractional ones have no scale, so their mean is 1."""
+    return outcome.weight / (outcome.weight.mean() if outcome.has_fractional_weights else 1)
 
 
 def in_certain_order(outcome: Outcome) -> tuple[Outcome, Ints]:
