@@ -15,7 +15,7 @@ from sksurv_lite.inspection._explain import as_shades
 from sksurv_lite.plot._canvas import COLOURS, PLAIN, REFERENCE, Display
 
 _MOST_POINTS = 2000
-_SHADES = LinearSegmentedColormap.from_list("shades", COLOURS[:2]).with_extremes(bad="0.55")
+_SHADES = LinearSegmentedColormap.from_list("shades", [*COLOURS[:2]]).with_extremes(bad="0.55")
 
 
 class WaterfallDisplay(Display):
