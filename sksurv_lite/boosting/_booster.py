@@ -201,7 +201,8 @@ class GradientBoostingSurvival(SurvivalEstimator):
         self.validation_score_ = np.cumsum(np.concatenate([stages[0].scores[:1], *gains]))
 
     def _curves(self, X: Any) -> PeriodCurves:  # type: ignore[override]
-        return PeriodCurves(self._baseline, *self._predictors(X))
+        level, drift = self._predictors(X)
+        return PeriodCurves(self._baseline, level, drift)
 
     def _read_codes(self, X: Any) -> Array:
         table = self._read_table(X)

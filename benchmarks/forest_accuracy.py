@@ -1,6 +1,6 @@
 """Compare the forest's accuracy with published figures and with its peers, all at their defaults.
 
-    python benchmarks/accuracy.py [--data NAME ...] [--cache FOLDER]
+    python benchmarks/forest_accuracy.py [--data NAME ...] [--cache FOLDER]
 
 It needs scikit-survival, and Rscript with the packages survival and randomForestSRC. Most of the
 data come from them. Every model gets the same folds, and the same metrics score its predictions.

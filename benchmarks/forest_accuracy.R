@@ -1,6 +1,6 @@
-# The R side of accuracy.py.
-#   Rscript accuracy.R export FOLDER   writes the data sets that R holds, as CSV
-#   Rscript accuracy.R forest FOLDER   cross-validates randomForestSRC on the files there
+# The R side of forest_accuracy.py.
+#   Rscript forest_accuracy.R export FOLDER   writes the data sets that R holds, as CSV
+#   Rscript forest_accuracy.R forest FOLDER   cross-validates randomForestSRC on the files there
 suppressMessages(library(survival))
 arguments <- commandArgs(trailingOnly = TRUE)
 setwd(arguments[2])
