@@ -18,6 +18,7 @@ from sksurv_lite._losses.cox_sweeps import (
     SortedRows,
     add_own_scores,
     integrate,
+    subtract_means,
     sum_hazards,
     sum_risks,
     sweep_features,
@@ -146,21 +147,29 @@ class CoxPoint:
         """Return minus the derivative of each slot's hazard by the coefficients."""
         return self._combine(design, [self.hazards.variance], [self.hazards.variance_spared])[0]
 
-    def schoenfeld(self, design: Floats) -> Floats:
-        """Return how far the terms of each row with an event are from its risk set's mean."""
-        deaths = np.flatnonzero(self.sets.event)
-        residuals = design.take(deaths, axis=0)
-        residuals -= self.mean_features(design).take(self.sets.last[deaths], axis=0)
+    def schoenfeld(self, design: Floats, unit: Floats) -> Floats:
+        """Return how far each death's terms are from its risk set's mean, times their `unit`."""
+        residuals = np.empty((np.count_nonzero(self.sets.event), design.shape[1]))
+        subtract_means(self.sets, design, self.mean_features(design), unit, residuals)
         return residuals
 
     def row_scores(self, design: Floats) -> Floats:
         """Return each row's weighted share of the gradient."""
+        if not self.sets.has_ties:
+            return self._untied_scores(design, self.mean_features(design))
         hazards, deaths = self.hazards, self.sets.deaths
-        of_all = [hazards.jump / deaths, hazards.variance, hazards.variance_spared]
-        of_deaths = [hazards.jump_spared / deaths, hazards.variance_spared, hazards.variance_twice]
-        n_lines = 3 if self.sets.has_ties else 2  # without ties nothing is spared
-        means, *slopes = self._combine(design, of_all[:n_lines], of_deaths[:n_lines])
-        scores = self._integrate(slopes[0], slopes[-1])
+        means, slopes, spared = self._combine(
+            design,
+            [hazards.jump / deaths, hazards.variance, hazards.variance_spared],
+            [hazards.jump_spared / deaths, hazards.variance_spared, hazards.variance_twice],
+        )
+        scores = self._integrate(slopes, spared)
+        add_own_scores(self.sets, self.slope, design, means, scores)
+        return scores
+
+    def _untied_scores(self, design: Floats, means: Floats) -> Floats:
+        slopes = means * self.hazards.jump[:, None]
+        scores = self._integrate(slopes, spared=means[:0])
         add_own_scores(self.sets, self.slope, design, means, scores)
         return scores
 

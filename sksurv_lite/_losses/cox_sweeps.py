@@ -252,7 +252,7 @@ def _remove_entrants(
 def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, out: Floats) -> None:
     """Sum each row's risk times `values` over its slots, less `spared` in the slot of its death.
 
-    The last three arrays are all vectors or all matrices.
+    The last three arrays are all vectors or all matrices. Without ties `spared` is not read.
     """
     # The width of vectors is known when compiling, so their inner loops vanish.
     n_slots, width = len(values), 1 if values.ndim == 1 else values.shape[-1]
@@ -301,3 +301,13 @@ def add_own_scores(
         observed, slot = sets.weight[i] * sets.event[i], sets.last[i]
         for j in range(scores.shape[1]):
             scores[i, j] += slope[i] * features[i, j] - observed * means[slot, j]
+
+
+@kernel
+def subtract_means(
+    sets: SortedRows, features: Floats, means: Floats, unit: Floats, residuals: Floats
+) -> None:
+    """Write a line for each death: its features less its slot's `means`, times their `unit`."""
+    for line, i in enumerate(np.flatnonzero(sets.event)):
+        for j in range(len(unit)):
+            residuals[line, j] = (features[i, j] - means[sets.last[i], j]) * unit[j]

@@ -110,7 +110,7 @@ class FineGrayPoint(CoxPoint):
         return _add_censoring_scores(
             censoring,
             *group_rows(censoring.place, len(censoring.jumps)),
-            _Lingering(position, self.lingering, design, self.row_scores(design)),
+            _Lingering(position, self.lingering, design, self._untied_scores(design, means)),
             _Ahead(likelihood.bounds, hazard_ahead, means_ahead),
         )
 

@@ -53,7 +53,8 @@ class TrainingFit:
         """Return each row's share of the gradient, for a weight of 1."""
         scores = self.point.row_scores(self.design)
         scores /= self._weight()[:, None]
-        return self._frame(self._in_given_order(self._in_feature_units(scores)))
+        scores *= self._units()
+        return self._frame(self._in_given_order(scores))
 
     def dfbeta(self) -> pd.DataFrame:
         """Return about how far each coefficient would fall without each row."""
@@ -62,14 +63,15 @@ class TrainingFit:
 
     def schoenfeld(self) -> pd.DataFrame:
         """Return how far the terms at each event are from the mean of its risk set."""
-        residuals = self._in_feature_units(self.point.schoenfeld(self.design))
+        residuals = self.point.schoenfeld(self.design, self._units())
         return self._frame(residuals, self._event_times())
 
     def scaled_schoenfeld(self) -> pd.DataFrame:
         """Return residuals whose mean at a time estimates the coefficients at that time."""
-        residuals = self.point.schoenfeld(self.design)
-        residuals *= len(residuals) / self.likelihood.mean_weight  # R counts events unweighted
-        coef = self._coefficient_change(residuals) + self.model.coef_
+        scale = self.point.sets.event.sum() / self.likelihood.mean_weight  # unweighted, as in R
+        residuals = self.point.schoenfeld(self.design, np.full(len(self.model.coef_), scale))
+        coef = self._coefficient_change(residuals)
+        coef += self.model.coef_
         return self._frame(coef, self._event_times())
 
     def _weight(self) -> Floats:
@@ -86,9 +88,9 @@ class TrainingFit:
         to_coef[np.ix_(free, free)] = inverse
         return scores @ (to_coef * self.terms.inverse_sd)
 
-    def _in_feature_units(self, values: Floats) -> Floats:
-        values /= np.where(self.terms.inverse_sd > 0, self.terms.inverse_sd, 1)
-        return values
+    def _units(self) -> Floats:
+        """Return each term's standard deviation, or 1 for a constant."""
+        return 1 / np.where(self.terms.inverse_sd > 0, self.terms.inverse_sd, 1)
 
     def _in_given_order(self, values: Floats) -> Floats:
         """Undo the sorting. A row that was never at risk at an event time has 0."""
@@ -99,7 +101,7 @@ class TrainingFit:
         return result
 
     def _event_times(self) -> pd.Index:
-        slots = self.likelihood.last[self.point.sets.event]
+        slots = self.likelihood.last.compress(self.point.sets.event)
         return pd.Index(self.likelihood.times[slots], name="time")
 
     def _frame(self, values: Floats, index: pd.Index | None = None) -> pd.DataFrame:
