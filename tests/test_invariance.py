@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
 from sksurv_lite import CoxPH, make_target
 from sksurv_lite.stats import split_at_times
@@ -121,6 +122,8 @@ def test_times_in_seconds(model):
     month = 30 * 86400
     y = make_target(time=Y["time"] * month, event=Y["event"])
     in_months = fit(model, X, Y).predict_survival_function(X, [3, 8])
+    if "period" in model.get_params():
+        model = clone(model).set_params(period=month)
     in_seconds = fit(model, X, y).predict_survival_function(X, [3 * month, 8 * month])
     assert_allclose(in_seconds, in_months, atol=1e-8)
 

@@ -76,7 +76,7 @@ def test_a_pickle_names_no_class_of_ours_but_estimators(model):
             return super().find_class(module, name)
 
     Spy(io.BytesIO(pickle.dumps(fit(model, X, Y)))).load()
-    ours = {name for package, name in named if package != "numpy"}
+    ours = {name for package, name in named if package not in ("numpy", "sklearn")}
     assert type(model).__name__ in ours
     assert ours <= set(sksurv_lite.__all__)
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 
 from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.intervals import critical_value
@@ -37,6 +38,12 @@ MAX_CELLS = 2_000_000_000
 # A log hazard that makes the event certain for any ordinary row
 _CERTAIN = 100
 _OF_THE_REGRESSION = {"alpha": 0, "robust": None, "formula": None, "offset": None}
+
+
+def _is_regression(model: Any) -> bool:
+    if getattr(model, "estimator_", model.estimator) is not None:
+        raise AttributeError("It has coefficients only with estimator=None. See `estimator_`.")
+    return True
 
 
 class DiscreteHazard(OptionalFeatures):
@@ -202,6 +209,9 @@ class DiscreteHazard(OptionalFeatures):
         columns = {"time": time, "se": (upper - lower) / (2 * z), "lower": lower, "upper": upper}
         return float_frame(columns)
 
+    summary = available_if(_is_regression)(OptionalFeatures.summary)
+    report = available_if(_is_regression)(OptionalFeatures.report)
+
     def __str__(self) -> str:
         return super().__str__() if self._risk_sign else repr(self)
 
@@ -347,11 +357,7 @@ class DiscreteHazard(OptionalFeatures):
         return np.maximum(variance, 0)
 
     def _estimates(self) -> tuple[list[str], Floats, str | None]:
-        if self.estimator_ is not None:
-            raise ValueError(
-                "DiscreteHazard has coefficients only with estimator=None. The fitted classifier "
-                "is `estimator_`."
-            )
+        _is_regression(self)
         estimated = np.isfinite(self._log_hazards)
         centre = self.term_means_ @ self.coef_ + (0 if self._offset is None else self._offset[1])
         names = [*self.coef_names_, *(f"Period: {end:.10g}" for end in self._ends[estimated])]
