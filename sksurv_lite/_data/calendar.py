@@ -94,9 +94,13 @@ def _parse(column: pd.Series, name: str) -> _Dates:
     if column.dtype.kind in "biufm" and column.notna().any():
         raise ValueError(f"{name} holds numbers, not dates. For durations use make_target.")
     codes, distinct = pd.factorize(column)
-    text = pd.Series([*map(str, distinct.tolist()), ""]).str.strip()  # the last is for code -1
-    is_blank = (text == "") | ((text >= _NEVER) & text.str.match(r"\d{4}-\d\d-\d\d"))
-    dates = _from_iso(text.mask(is_blank, ""))
+    # The blank at the end is for the code of missing values, -1.
+    text = pd.concat(
+        [pd.Series(distinct).astype(str), pd.Series([""])], ignore_index=True
+    ).str.strip()
+    late = text[text >= _NEVER]
+    text[late.index[late.str.match(r"\d{4}-\d\d-\d\d")]] = ""
+    is_blank, dates = text == "", _from_iso(text)
     refuse_rows(
         (dates.isna() & ~is_blank.to_numpy(bool))[codes],
         f"{name} is not an ISO 8601 date (such as 2024-03-31)",
@@ -110,13 +114,13 @@ def _parse(column: pd.Series, name: str) -> _Dates:
             f"Some dates in {name} carry a time zone and others, such as "
             f"{text[has_zone.idxmin()]!r}, do not, so the durations are ambiguous."
         )
-    written = _from_iso(text.mask(is_blank, "").str.replace(_OFFSET, "", regex=True))
+    written = _from_iso(text.str.replace(_OFFSET, "", regex=True))
     return _Dates(dates[codes], written[codes])
 
 
 def _from_iso(text: pd.Series) -> pd.DatetimeIndex:
     """Read only ISO 8601, since a date such as 03/04/2024 has two readings."""
-    dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce", cache=False)
     return pd.DatetimeIndex(dates).as_unit("us")
 
 

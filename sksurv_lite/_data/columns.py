@@ -180,16 +180,15 @@ def _as_printed(numbers: Floats, stored: np.dtype) -> Floats:
 
 
 def _from_other_library(series: nw.Series[Any]) -> Any:
-    if isinstance(series.dtype, nw.Enum):
-        levels = list(series.dtype.categories)
-    elif isinstance(series.dtype, nw.String | nw.Categorical):
+    dtype = series.dtype
+    if isinstance(dtype, nw.Enum):
+        levels = list(dtype.categories)
+    elif isinstance(dtype, nw.String | nw.Categorical):
         series = series.cast(nw.String)
         levels = series.drop_nulls().unique().sort().to_list()
-    elif isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone:
+    elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
         in_utc = pd.DatetimeIndex(series.to_numpy(), tz="UTC")  # NumPy has no zones
-        return in_utc.tz_convert(series.dtype.time_zone).array
-    elif series.null_count() == len(series) and not series.dtype.is_temporal():
-        return np.full(len(series), np.nan)
+        return in_utc.tz_convert(dtype.time_zone).array
     else:
         return series.to_numpy()
     if not levels:

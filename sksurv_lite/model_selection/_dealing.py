@@ -19,39 +19,36 @@ class Units(NamedTuple):
 
     of_row: Ints
     rows: Ints  # how many each unit has
-    events: Ints  # (n_units, n_causes), the commonest cause first
+    events: Ints
+    by_cause: Ints  # (n_causes, n_units), the commonest cause first
 
     def deal(self, shares: Floats, order: Ints, first_choice: Ints) -> Ints:
         """Return the part of each row. Like units are dealt in `order`."""
-        n_causes = self.events.shape[1]
         # A unit is placed for the sake of its rarest cause, which is the hardest to share evenly.
-        rarest = np.full(len(self.rows), -1)
-        for cause in range(n_causes):
-            rarest[self.events[:, cause] > 0] = cause
-        total = self.events.sum(axis=1)
+        rarest = np.zeros(len(self.rows), np.intp)
+        for cause in range(1, len(self.by_cause)):
+            rarest[self.by_cause[cause] > 0] = cause
         # Large units go first, so that the small ones can even out the parts.
-        for key in (self.rows, total, rarest):
-            if key.min() < key.max():
-                order = order[group_rows(key.max() - key[order], np.ptp(key) + 1)[0]]
+        for key in (self.rows, self.events, rarest):
+            if spread := np.ptp(key):
+                order = order[group_rows(key.max() - key[order], spread + 1)[0]]
+        counts = (a.take(order, axis=-1) for a in (self.rows, self.events, self.by_cause, rarest))
         parts = np.empty(len(order), np.int32)
-        parts[order] = _deal(
-            self.events[order], rarest[order], self.rows[order], first_choice, shares
-        )
+        parts[order] = _deal(*counts, first_choice, shares)
         return parts[self.of_row]
 
 
 def find_units(outcome: Outcome, groups: Any) -> Units:
     """Gather the rows into units, and count the events of each."""
     of_row = _number_units(outcome, groups)
-    rows = np.bincount(of_row)
-    cells, n_causes = of_row[outcome.event], 1
-    if outcome.cause is not None and outcome.event.any():
-        cause = outcome.cause[outcome.event]
-        place = np.argsort(np.argsort(-np.bincount(cause), kind="stable"))
-        n_causes = len(place)
-        cells = cells * n_causes + place[cause]
-    events = np.bincount(cells, minlength=len(rows) * n_causes)
-    return Units(of_row, rows, events.reshape(-1, n_causes))
+    rows, with_event = np.bincount(of_row), of_row[outcome.event]
+    events = np.bincount(with_event, minlength=len(rows))
+    if outcome.cause is None or not len(with_event):
+        return Units(of_row, rows, events, events[None])
+    cause = outcome.cause[outcome.event]
+    causes = np.argsort(-np.bincount(cause), kind="stable")
+    by_cause = [np.bincount(with_event[cause == k], minlength=len(rows)) for k in causes]
+    return Units(of_row, rows, events, np.array(by_cause))
 
 
 def _number_units(outcome: Outcome, groups: Any) -> Ints:
@@ -70,28 +67,30 @@ def _number_units(outcome: Outcome, groups: Any) -> Ints:
 
 
 @kernel
-def _deal(events: Ints, rarest: Ints, rows: Ints, first_choice: Ints, shares: Floats) -> Ints:
+def _deal(
+    rows: Ints, events: Ints, by_cause: Ints, rarest: Ints, first_choice: Ints, shares: Floats
+) -> Ints:
     """Give each unit to the part that most lacks its cause, then any event, then rows."""
-    parts, n_parts = np.empty(len(rows), np.int32), len(shares)
-    by_cause = np.zeros((n_parts, events.shape[1]), np.intp)
-    part_events, part_rows = np.zeros(n_parts, np.intp), np.zeros(n_parts, np.intp)
+    parts, n_parts, scale = np.empty(len(rows), np.int32), len(shares), 1 / shares
+    part_causes = np.zeros((n_parts, len(by_cause)))
+    part_events, part_rows = np.zeros(n_parts), np.zeros(n_parts)
     for unit in range(len(rows)):
-        cause, total = rarest[unit], events[unit].sum()
-        best, least = 0, (np.inf, np.inf, np.inf)
-        for step in range(n_parts):
-            part = (first_choice[unit] + step) % n_parts
-            share = shares[part]
+        cause, has_events = rarest[unit], events[unit] > 0
+        best = part = first_choice[unit]
+        least = (np.inf, np.inf, np.inf)
+        for _ in range(n_parts):
             # Counting half of the unit rounds each part to the nearest of its fair sizes.
             fullness = (
-                (by_cause[part, cause] + events[unit, cause] / 2) / share if total else 0.0,
-                (part_events[part] + total / 2) / share if total else 0.0,
-                (part_rows[part] + rows[unit] / 2) / share,
+                has_events * (part_causes[part, cause] + by_cause[cause, unit] / 2) * scale[part],
+                has_events * (part_events[part] + events[unit] / 2) * scale[part],
+                (part_rows[part] + rows[unit] / 2) * scale[part],
             )
             if fullness < least:
                 best, least = part, fullness
+            part = part + 1 if part + 1 < n_parts else 0
         parts[unit] = best
         for other in range(cause + 1):
-            by_cause[best, other] += events[unit, other]
-        part_events[best] += total
+            part_causes[best, other] += by_cause[other, unit]
+        part_events[best] += events[unit]
         part_rows[best] += rows[unit]
     return parts

@@ -84,7 +84,7 @@ class EventStratifiedKFold(BaseCrossValidator):
     def _assign(self, outcome: Outcome, units: Units) -> Ints:
         """Return the fold of each row."""
         n_units = len(units.rows)
-        self._check_enough(n_units, int(units.events.any(axis=1).sum()))
+        self._check_enough(n_units, int(np.count_nonzero(units.events)))
         end = np.zeros(n_units, np.intp)
         np.maximum.at(end, units.of_row, rank_times(outcome.time)[1])
         order, first_choice = np.arange(n_units), np.zeros(n_units, np.intp)

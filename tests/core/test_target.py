@@ -146,7 +146,7 @@ def test_bad_dates(arguments, message):
     [
         lambda dates: dates,
         lambda dates: dates.astype(str),
-        lambda dates: list(dates.dt.to_pydatetime()),
+        lambda dates: [date.to_pydatetime() for date in dates],
         lambda dates: dates.convert_dtypes(dtype_backend="pyarrow"),
         pl.from_pandas,
         pa.array,
