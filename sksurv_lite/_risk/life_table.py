@@ -1,16 +1,16 @@
 """The counts behind Kaplan-Meier and Nelson-Aalen curves, and their variances."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import cumsum_within, group_rows, last_at_most
+from sksurv_lite._core.segments import group_rows, last_at_most
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.ties import just_after, just_before
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._risk.jackknife import jackknife_covariance
 from sksurv_lite._risk.risk_sets import Slots, index_times
 
 
@@ -31,6 +31,16 @@ class LifeTable(NamedTuple):
     cross_variance: Floats
     area_variance: Floats
 
+    @property
+    def ends(self) -> Floats:
+        """When the follow-up of each group ends."""
+        return self.times[self.bounds[1:] - 1]
+
+    @property
+    def groups(self) -> Ints:
+        """The group of each line."""
+        return np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+
     def lines_at(self, times: Floats) -> Ints:
         """Return each group's last line at or before each time: one before its first if none."""
         groups = np.arange(len(self.bounds) - 1)
@@ -46,7 +56,7 @@ class LifeTable(NamedTuple):
     def log_drop_at(self, times: Floats) -> Floats:
         """Read -log S, which is NaN past the end of follow-up unless S has reached 0."""
         log_drop = self.read(times, self.log_drop)[0]
-        past_end = times > just_after(self.times[self.bounds[1:, None] - 1])
+        past_end = times > just_after(self.ends[:, None])
         return np.where(past_end & np.isfinite(log_drop), np.nan, log_drop)
 
     def at_risk_at(self, times: Floats) -> Floats:
@@ -77,7 +87,7 @@ def tally(slots: Slots, event: Bools, weight: Floats) -> Tally:
     if slots.first is not None:  # entries are subtracted, so count rows to know when none is spared
         spared = slots.at_risk(np.ones(len(event))) - slots.ending(event)
         at_risk = np.where(spared > 0, np.maximum(at_risk, events), events)
-    return Tally(at_risk, events, _ratio(events, at_risk))
+    return Tally(at_risk, events, ratio(events, at_risk))
 
 
 @kernel
@@ -121,20 +131,23 @@ class Counts:
         """Return the counts with their curve and its variances."""
         times, bounds = self.slots.times, self.slots.bounds
         # How far one more unit of events would move -log S
-        effect = _ratio(1.0, self.at_risk - self.events if self.product_limit else self.at_risk)
+        effect = ratio(1.0, self.at_risk - self.events if self.product_limit else self.at_risk)
         kept = 1 - self.jumps if self.product_limit else np.exp(-self.jumps)
         totals = np.empty((5, len(times)))
         _add_up(times, bounds, self.log_drops, kept, effect * self.jumps, totals)
         log_drop, area, *variances = totals
         if robust:
-            covariance = _jackknife_covariance(self.outcome, self.slots, self.jumps)
-            pairs = (effect, effect), (effect, effect * area), (effect * area, effect * area)
-            variances = [covariance(*pair) for pair in pairs]
+            effects = np.column_stack([effect, effect * area])
+            at_event = effects.take(self.slots.last, axis=0) * self.outcome.event[:, None]
+            expected = effects * self.jumps[:, None]
+            covariance = jackknife_covariance(self.outcome, self.slots, at_event, expected)
+            variances = [covariance[:, a, b].copy() for a, b in ((0, 0), (0, 1), (1, 1))]
         counts = self.at_risk, self.events, self.censored
         return LifeTable(times, bounds, *counts, log_drop, area, *variances)
 
 
-def _ratio(top: Floats | float, bottom: Floats) -> Floats:
+def ratio(top: Floats | float, bottom: Floats) -> Floats:
+    """Divide, with 0 where `bottom` is 0: an empty risk set adds nothing."""
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
@@ -165,50 +178,3 @@ def _add_up(
             squared += noise[k] * area * area
             totals[0, k], totals[1, k] = log_drop, area
             totals[2, k], totals[3, k], totals[4, k] = plain, cross, squared
-
-
-def _jackknife_covariance(
-    outcome: Outcome, slots: Slots, jumps: Floats
-) -> Callable[[Floats, Floats], Floats]:
-    """Return a function for the infinitesimal-jackknife covariance of two sums over slots.
-
-    A subject's influence on such a sum is `fixed - weight * expected(t)`, where `fixed` and
-    `weight` change only when one of its rows enters or ends. Tracking the changes in their
-    products gives the covariance at every time without a subjects x times matrix.
-    """
-    n_rows, n_slots = len(slots.last), len(slots.times)
-    group = np.searchsorted(slots.bounds, slots.last, side="right") - 1
-    first = slots.bounds[group] if slots.first is None else slots.first
-    subject = np.arange(n_rows) if outcome.subject is None else outcome.subject
-    owner = np.tile(subject * len(slots.bounds) + group, 2)
-    order = np.lexsort((np.concatenate([first, slots.last]), owner))
-    slot = np.concatenate([first, slots.last])[order]
-    owner_bounds = np.flatnonzero(np.diff(owner[order], prepend=-1, append=-1))
-
-    def after_each_change(at_entry: Floats, at_end: Floats) -> Floats:
-        changes = np.concatenate([outcome.weight * at_entry, outcome.weight * at_end])
-        return cumsum_within(changes[order], owner_bounds, False)
-
-    def total(state: Floats) -> Floats:
-        change = np.diff(state, prepend=0)
-        change[owner_bounds[:-1]] = state[owner_bounds[:-1]]
-        return cumsum_within(np.bincount(slot, change, n_slots), slots.bounds, False)
-
-    def influence(effect: Floats) -> tuple[Floats, Floats]:
-        expected = cumsum_within(effect * jumps, slots.bounds, False)
-        before_entry = (expected - effect * jumps)[first]
-        at_end: Floats = outcome.event * effect[slots.last] - expected[slots.last]
-        return after_each_change(before_entry, at_end), expected
-
-    weight = after_each_change(np.ones(n_rows), -np.ones(n_rows))
-
-    def covariance(effect_a: Floats, effect_b: Floats) -> Floats:
-        (fixed_a, expected_a), (fixed_b, expected_b) = influence(effect_a), influence(effect_b)
-        return (
-            total(fixed_a * fixed_b)
-            - expected_a * total(weight * fixed_b)
-            - expected_b * total(weight * fixed_a)
-            + expected_a * expected_b * total(weight**2)
-        )
-
-    return covariance

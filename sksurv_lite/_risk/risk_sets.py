@@ -49,6 +49,12 @@ class Slots(NamedTuple):
             change[:-1] -= entering[1:]
         return cumsum_within(change, self.bounds, True)
 
+    def gathered(self, values: Floats) -> Floats:
+        """Sum `values`, which has one for each slot, over the slots where each row is at risk."""
+        so_far = cumsum_within(values, self.bounds, False)
+        totals = so_far.take(self.last)
+        return totals if self.first is None else totals - (so_far - values).take(self.first)
+
     @property
     def ends(self) -> Floats:
         """When the follow-up of each group ends."""

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.intervals import critical_value, survival_band
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.ties import just_after
+from sksurv_lite._core.segments import cumsum_within
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves, make_baselines
 from sksurv_lite._risk.life_table import LifeTable
@@ -12,28 +13,42 @@ from sksurv_lite._risk.life_table import LifeTable
 Columns = dict[str, Floats]
 
 
+def check_lines(n_lines: int) -> None:
+    """Refuse a table that would not fit in memory, before any of it is made."""
+    check_size(n_lines, 20, "The table, with its working,", "Pass fewer `times`, or fewer groups.")
+
+
+def lines_with_ends(table: LifeTable) -> Ints | slice:
+    """Select the lines at which a row has the event or is censored."""
+    has_ends = table.events + table.censored > 0
+    return slice(None) if has_ends.all() else np.flatnonzero(has_ends)
+
+
 def every_time(table: LifeTable) -> tuple[Ints, Columns, Floats, Floats]:
     """Return the group, the counts, -log S and its variance, wherever a row ends."""
-    has_ends = table.events + table.censored > 0
-    lines = slice(None) if has_ends.all() else np.flatnonzero(has_ends)
+    lines = lines_with_ends(table)
     columns = {"time": table.times[lines]}
     columns |= {name: getattr(table, name)[lines] for name in ("at_risk", "events", "censored")}
-    groups = np.arange(len(table.bounds) - 1).repeat(np.diff(table.bounds))
-    return groups[lines], columns, table.log_drop[lines], table.variance[lines]
+    return table.groups[lines], columns, table.log_drop[lines], table.variance[lines]
 
 
 def chosen_times(table: LifeTable, times: Floats) -> tuple[Ints, Columns, Floats, Floats]:
     """Return the same at `times`, counting events and censoring since the time before."""
-    n_groups, order = len(table.bounds) - 1, np.argsort(times, kind="stable")
+    n_groups = len(table.bounds) - 1
+    check_lines(n_groups * len(times))
     columns = {"time": np.tile(times, n_groups), "at_risk": table.at_risk_at(times).ravel()}
-    lines = table.lines_at(just_after(times[order])) + 1
     for name in ("events", "censored"):
-        so_far = np.concatenate([[0], np.cumsum(getattr(table, name))])
-        since = np.diff(so_far[lines], prepend=so_far[table.bounds[:-1], None])
-        columns[name] = since[:, np.argsort(order)].ravel()
+        columns[name] = since_earlier_time(table, times, getattr(table, name)).ravel()
     log_drop = table.log_drop_at(times).ravel()
     variance = table.read(times, table.variance).ravel()
     return np.arange(n_groups).repeat(len(times)), columns, log_drop, variance
+
+
+def since_earlier_time(table: LifeTable, times: Floats, counts: Floats) -> Floats:
+    """Sum each group's `counts` from the next earlier of `times` up to each of them."""
+    order = np.argsort(times, kind="stable")
+    so_far = table.read(times[order], cumsum_within(counts, table.bounds, False))[0]
+    return np.diff(so_far, prepend=0)[:, np.argsort(order)]
 
 
 def quantiles(table: LifeTable, shares: Floats, level: float, conf_type: str) -> Columns:
@@ -44,7 +59,7 @@ def quantiles(table: LifeTable, shares: Floats, level: float, conf_type: str) ->
     # The curve and its two bounds, one after another, as if they were three times the groups
     bounds = np.concatenate([bounds[:-1], bounds[:-1] + len(lines), bounds + 2 * len(lines)])
     heights = np.concatenate([band[name] for name in ("survival", "lower", "upper")])
-    times, ends = np.tile(table.times[lines], 3), np.tile(table.times[table.bounds[1:] - 1], 3)
+    times, ends = np.tile(table.times[lines], 3), np.tile(table.ends, 3)
     with np.errstate(divide="ignore"):
         drops = _new_highs(-np.log(heights), bounds)
     steps = make_baselines(times, bounds, drops, None, ends, 0.0)

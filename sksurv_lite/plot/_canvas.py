@@ -125,18 +125,24 @@ def label_curve_axes(ax: Axes, kind: str) -> None:
     ax.margins(0.02)
 
 
-def use_log_x(ax: Axes) -> None:
-    """Make the x axis logarithmic, with ticks that are plain round numbers."""
-    ax.set_xscale("log")
-    low, high = sorted(ax.get_xlim())
+def use_log(ax: Axes, which: str) -> None:
+    """Make the "x" or "y" axis logarithmic, with ticks that are plain round numbers."""
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    low, high = sorted(ax.get_xlim() if which == "x" else ax.get_ylim())
     if high < 3 * low:
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     elif high < 500 * low:
-        ax.xaxis.set_major_locator(
+        axis.set_major_locator(
             LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5))
         )
-    ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:g}")
+
+
+def use_log_x(ax: Axes) -> None:
+    """Make the x axis logarithmic."""
+    use_log(ax, "x")
 
 
 def thin(x: Floats, most: int = 2000) -> Ints:

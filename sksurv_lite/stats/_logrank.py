@@ -1,28 +1,32 @@
 """The log-rank test and its weighted relatives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, erfc
 from scipy.stats import false_discovery_control
 
-from sksurv_lite._core.checks import check_number, check_option, check_size
-from sksurv_lite._core.jit import kernel
+from sksurv_lite._core.checks import check_number, check_option, listing, warn
 from sksurv_lite._core.linear_algebra import independent
-from sksurv_lite._core.segments import cumsum_within
-from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite._data.columns import as_codes, sum_by
-from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
-from sksurv_lite._data.target import check_target
-from sksurv_lite._risk.risk_sets import EventSlots, index_events
+from sksurv_lite._core.ranking import factorize
+from sksurv_lite._core.segments import group_rows
+from sksurv_lite._core.typing import Array, Floats, Ints
+from sksurv_lite._data.columns import as_column, as_numbers
+from sksurv_lite._risk.jackknife import check_enough_subjects
+from sksurv_lite.stats._logrank_sums import Sums, Weighting, logrank_sums, pairwise_sums
+from sksurv_lite.stats._samples import NOTHING_TO_COMPARE, Samples, read_samples
 
 WEIGHTINGS = ("logrank", "fleming-harrington", "gehan-wilcoxon", "tarone-ware")
 CORRECTIONS = ("holm", "bonferroni", "fdr", None)
 MAX_GROUPS = 1000
+# With the robust variance each pair is a test of its own, where otherwise one sweep does them all.
+MAX_ROBUST_PAIRWISE_GROUPS = 100
+# A variance below this share of its usual size is the round-off left by groups that never meet.
+_NO_VARIANCE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,13 @@ class LogRankResult:
         The chance of a larger statistic if the groups share one curve.
     groups, observed, expected : ndarray of shape (n_groups,)
         Each group's label, and its events weighted as in the test.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> logrank_test(y, X["horTh"]).table["observed"].tolist()
+    [205.0, 94.0]
     """
 
     statistic: float
@@ -63,6 +74,7 @@ def logrank_test(
     weighting: str = "logrank",
     rho: float = 0.0,
     gamma: float = 0.0,
+    trend: Any = False,
     sample_weight: Any = None,
 ) -> LogRankResult:
     """Test whether two or more groups share one survival curve.
@@ -73,14 +85,18 @@ def logrank_test(
         The target, with entry times if there are any.
     groups : array-like of shape (n_samples,)
         The group of each row.
-    strata : array-like of shape (n_samples,), optional
-        Groups are compared only within these.
+    strata : array-like, DataFrame or list of columns, optional
+        Groups are compared only within these, or within each combination of several columns.
     weighting : {"logrank", "fleming-harrington", "gehan-wilcoxon", "tarone-ware"}
         The weight of each event time: 1, that set by `rho` and `gamma`, the number at risk, or
         its square root.
     rho, gamma : float, default=0.0
         The Fleming-Harrington weight S ** rho * (1 - S) ** gamma, where S is the pooled
         Kaplan-Meier curve just before the time. Setting either selects that family.
+    trend : bool, list or dict, default=False
+        Test on one degree of freedom for a hazard that rises or falls with the groups' scores.
+        True scores numbers as themselves and ordered categories as 1, 2, 3... A list names the
+        groups in order, and a dict gives each its score.
     sample_weight : array-like of shape (n_samples,), optional
         Integer weights are counts. Fractional ones switch to the robust variance, and so do
         subjects with several events.
@@ -88,9 +104,35 @@ def logrank_test(
     Returns
     -------
     LogRankResult
+
+    References
+    ----------
+    Mantel (1966), Cancer Chemotherapy Reports 50, 163-170. Tarone (1975), Biometrika 62, 679-682.
+    Harrington and Fleming (1982), Biometrika 69, 553-566.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> round(logrank_test(y, X["horTh"]).pvalue, 4)
+    0.0034
+    >>> logrank_test(y, X["tgrade"], trend=["I", "II", "III"]).df
+    1
     """
-    outcome, codes, labels, layers = _read(y, groups, strata, sample_weight)
-    return _test(outcome, codes, labels, layers, weighting, rho, gamma)
+    weights = _read_weighting(weighting, rho, gamma)
+    samples = read_samples(y, groups, strata, sample_weight, MAX_GROUPS)
+    scores = None if trend is False or trend is None else _scores(trend, groups, samples.labels)
+    sums = logrank_sums(samples, weights)
+    if samples.outcome.needs_robust_variance:
+        check_enough_subjects(samples.outcome, samples.groups)
+    excess, variance = sums.observed - sums.expected, _beyond_round_off(samples, sums)
+    if scores is None:  # the differences sum to 0, so one is redundant
+        excess, variance = excess[1:], variance[1:, 1:]
+    else:
+        excess, variance = scores @ excess, scores @ variance @ scores.T
+    statistic, df = chi_squared(excess, variance)
+    pvalue = float(chdtrc(df, statistic))
+    return LogRankResult(statistic, df, pvalue, samples.labels, sums.observed, sums.expected)
 
 
 def pairwise_logrank_test(
@@ -116,135 +158,113 @@ def pairwise_logrank_test(
     Returns
     -------
     DataFrame
-        `chi2`, `p` and `p_adjusted`, indexed by the two groups.
+        `chi2`, `p` and `p_adjusted`, indexed by the two groups. They are NaN for a pair that is
+        never at risk together at an event, which does not count in the correction.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> pairwise_logrank_test(y, X["tgrade"]).index.tolist()
+    [('I', 'II'), ('I', 'III'), ('II', 'III')]
     """
     check_option("correction", correction, CORRECTIONS)
-    outcome, codes, labels, layers = _read(y, groups, strata, sample_weight)
-    pairs = np.array(list(combinations(range(len(labels)), 2)))
-    results = []
-    for pair in pairs:
-        rows = np.flatnonzero(np.isin(codes, pair))
-        own_layers = None if layers is None else pd.factorize(layers[rows])[0]
-        side = (codes[rows] == pair[1]).astype(np.intp)
-        results.append(_test(outcome.take(rows), side, pair, own_layers, weighting, rho, gamma))
-    p = np.array([result.pvalue for result in results])
-    return pd.DataFrame(
-        {
-            "chi2": [result.statistic for result in results],
-            "p": p,
-            "p_adjusted": _adjust(p, correction),
-        },
-        index=pd.MultiIndex.from_arrays(list(labels[pairs.T]), names=["group_a", "group_b"]),
-    )
-
-
-def _read(y: Any, groups: Any, strata: Any, sample_weight: Any) -> tuple[Outcome, Ints, Any, Any]:
-    outcome, used = without_zero_weights(check_target(y, sample_weight))
-    require_events(outcome)
-    codes, labels = as_codes(groups, "groups", len(y), used)
-    if not 2 <= len(labels) <= MAX_GROUPS:
-        raise ValueError(
-            f"groups has {len(labels)} distinct value(s), but the test compares 2 to {MAX_GROUPS}."
-        )
-    layers = None if strata is None else as_codes(strata, "strata", len(y), used)[0]
-    return outcome, codes, np.asarray(labels), layers
-
-
-def _test(
-    outcome: Outcome,
-    codes: Ints,
-    labels: Any,
-    strata: Any,
-    weighting: str,
-    rho: float,
-    gamma: float,
-) -> LogRankResult:
-    slots = index_events(outcome, strata)
-    by_group = _at_risk_by_group(slots, outcome.weight, codes, len(labels))
-    events = np.flatnonzero(outcome.event)
-    event_slots, event_weight = slots.last[events], outcome.weight[events]
-    at_risk, deaths = by_group.sum(axis=0), np.bincount(event_slots, event_weight, len(slots.times))
-    hazard, share = np.minimum(deaths / at_risk, 1), by_group / at_risk
-    emphasis = _time_weights(weighting, rho, gamma, at_risk, hazard, slots.bounds)
-    observed = np.bincount(codes[events], event_weight * emphasis[event_slots], len(labels))
-    expected = share @ (emphasis * deaths)
-    if outcome.needs_robust_variance:
-        variance = _robust_variance(outcome, codes, slots, share, emphasis, hazard)
+    weights = _read_weighting(weighting, rho, gamma)
+    samples = read_samples(y, groups, strata, sample_weight, MAX_GROUPS)
+    pairs = np.array(np.triu_indices(len(samples.labels), 1))
+    if samples.outcome.needs_robust_variance:
+        excess, variance = _robust_pairs(samples, pairs, weights)
     else:
-        spread = emphasis**2 * deaths * (at_risk - deaths) / np.maximum(at_risk - 1, 1)
-        variance = np.diag(share @ spread) - (share * spread) @ share.T
-
-    size = variance.diagonal().max() or 1.0
-    free = independent(variance[1:, 1:] / size)  # the differences sum to 0, so one is redundant
-    excess = (observed - expected)[1:][free]
-    statistic = float(excess @ np.linalg.solve(variance[1:, 1:][free][:, free], excess))
-    pvalue = float(chdtrc(len(excess), statistic)) if len(excess) else 1.0
-    return LogRankResult(statistic, len(excess), pvalue, labels, observed, expected)
-
-
-def _at_risk_by_group(slots: EventSlots, weight: Floats, codes: Ints, n_groups: int) -> Floats:
-    n_slots = len(slots.times)
-    check_size(
-        n_groups, n_slots, "The table of groups by times", "Use fewer groups or round the times."
-    )
-    table = np.zeros((n_groups, n_slots))
-    _fill_at_risk(slots.first, slots.last, weight, codes, table)
-    return table
+        excess, variance = pairwise_sums(samples, weights)
+    if not (tested := variance > 0).any():
+        raise ValueError(NOTHING_TO_COMPARE)
+    if not tested.all():
+        warn(
+            f"{(~tested).sum()} pair(s) of groups have no event at which both are at risk in the "
+            "same stratum, so they cannot be compared and their results are NaN."
+        )
+    chi2, adjusted = np.full((2, len(tested)), np.nan)
+    chi2[tested] = excess[tested] ** 2 / variance[tested]
+    p = erfc(np.sqrt(chi2 / 2))
+    adjusted[tested] = _adjust(p[tested], correction)
+    index = pd.MultiIndex([samples.labels] * 2, pairs, names=["group_a", "group_b"])
+    return pd.DataFrame({"chi2": chi2, "p": p, "p_adjusted": adjusted}, index=index)
 
 
-@kernel
-def _fill_at_risk(first: Ints, last: Ints, weight: Floats, codes: Ints, table: Floats) -> None:
-    """Going back in time, a row arrives at its last slot and is gone before its first."""
-    for row in range(len(codes)):
-        if first[row] <= last[row]:
-            table[codes[row], last[row]] += weight[row]
-            if first[row] > 0:
-                table[codes[row], first[row] - 1] -= weight[row]
-    for group in range(table.shape[0]):
-        total = 0.0
-        for slot in range(table.shape[1] - 1, -1, -1):
-            total += table[group, slot]
-            table[group, slot] = total
+def chi_squared(excess: Floats, variance: Floats) -> tuple[float, int]:
+    """Return the statistic and its degrees of freedom, and refuse a test that has none."""
+    free = independent(variance / (variance.diagonal().max() or 1.0))
+    if not free.any():
+        raise ValueError(NOTHING_TO_COMPARE)
+    excess = excess[free]
+    return float(excess @ np.linalg.solve(variance[free][:, free], excess)), len(excess)
 
 
-def _time_weights(
-    weighting: str, rho: float, gamma: float, at_risk: Floats, hazard: Floats, bounds: Ints
-) -> Floats:
+def _read_weighting(weighting: str, rho: float, gamma: float) -> Weighting:
     check_option("weighting", weighting, WEIGHTINGS)
     check_number("rho", rho)
     check_number("gamma", gamma)
-    if power := {"gehan-wilcoxon": 1, "tarone-ware": 0.5}.get(weighting):
-        if rho or gamma:
-            raise ValueError(f"rho and gamma set Fleming-Harrington weights, not {weighting!r}.")
-        return at_risk**power
-    if not (rho or gamma):
-        return np.ones(len(at_risk))
-    with np.errstate(divide="ignore"):
-        earlier = np.roll(np.log1p(-hazard), 1)
-    earlier[bounds[bounds < len(earlier)]] = 0
-    survival = np.exp(cumsum_within(earlier, bounds, False))
-    return survival**rho * (1 - survival) ** gamma
+    power = {"gehan-wilcoxon": 1.0, "tarone-ware": 0.5}.get(weighting, 0.0)
+    if power and (rho or gamma):
+        raise ValueError(f"rho and gamma set Fleming-Harrington weights, not {weighting!r}.")
+    return Weighting(power, float(rho), float(gamma))
 
 
-def _robust_variance(
-    outcome: Outcome,
-    codes: Ints,
-    slots: EventSlots,
-    share: Floats,
-    emphasis: Floats,
-    hazard: Floats,
-) -> Floats:
-    """Sum the squares of each subject's share of observed less expected events."""
-    check_size(len(codes), len(share), "The table of rows by groups", "Use fewer groups.")
-    gathered = np.cumsum(np.pad(share * emphasis * hazard, ((0, 0), (1, 0))), axis=1).T
-    scores = gathered[slots.last + 1] - gathered[slots.first]
-    deaths = slots.last[outcome.event]
-    scores[outcome.event] -= (share * emphasis).T[deaths]
-    scores[np.arange(len(codes)), codes] -= scores.sum(axis=1)  # the shares of a slot sum to 1
-    scores *= outcome.weight[:, None]
-    if outcome.subject is not None:
-        scores = sum_by(outcome.subject, scores)
-    return scores.T @ scores
+def _beyond_round_off(samples: Samples, sums: Sums) -> Floats:
+    """Return the variance, or 0 if it is nothing beside the squares of the weighted events."""
+    usual = sums.observed.sum() ** 2 / max(samples.outcome.event @ samples.outcome.weight, 1e-300)
+    if samples.outcome.needs_robust_variance:
+        usual *= samples.outcome.weight.mean()
+    return sums.variance * (sums.variance.trace() > _NO_VARIANCE * usual)
+
+
+def _scores(trend: Any, groups: Any, labels: Array) -> Floats:
+    """Return the centred score of each group, as a matrix of one row."""
+    names = pd.Index(labels).tolist()
+    if trend is True or trend is np.True_:
+        column = as_column(groups, "groups")
+        if getattr(column, "ordered", False):
+            trend = column.categories.tolist()
+        elif labels.dtype.kind in "biuf":
+            trend = dict(zip(names, labels, strict=True))
+        else:
+            raise ValueError(
+                f"trend=True needs numbers or ordered categories, but groups has {listing(names)}. "
+                "List the groups in order, as in trend=['low', 'medium', 'high']."
+            )
+    if not pd.api.types.is_list_like(trend):
+        raise ValueError(f"trend must be True, a list of groups or a dict; got {trend!r}.")
+    if not isinstance(trend, Mapping):
+        trend = {label: rank for rank, label in enumerate(trend)}
+    if missing := [name for name in names if name not in trend]:
+        raise ValueError(
+            f"trend lacks the groups {listing(missing)}. List every group in order, or give a "
+            "dict of each group's score."
+        )
+    scores = as_numbers([trend[name] for name in names], "trend")
+    if not (np.isfinite(scores).all() and np.ptp(scores) > 0):
+        raise ValueError(f"trend needs finite scores that differ; got {listing(scores)}.")
+    return (scores - scores.mean())[None]
+
+
+def _robust_pairs(samples: Samples, pairs: Ints, weighting: Weighting) -> Floats:
+    """Return the same as `pairwise_sums`, with the robust variance where a pair needs it."""
+    if len(samples.labels) > MAX_ROBUST_PAIRWISE_GROUPS:
+        raise ValueError(
+            f"With fractional weights or repeated events, pairwise tests take at most "
+            f"{MAX_ROBUST_PAIRWISE_GROUPS} groups; got {len(samples.labels)}. Merge some."
+        )
+    check_enough_subjects(samples.outcome, samples.groups)
+    order, starts = group_rows(samples.groups, len(samples.labels))
+    members, results = np.split(order, starts[1:-1]), []
+    for a, b in pairs.T:
+        rows = np.concatenate([members[a], members[b]])
+        strata = None if samples.strata is None else factorize(samples.strata[rows])[0]
+        side = (samples.groups[rows] == b).astype(np.intp)
+        pair = Samples(samples.outcome.take(rows), side, samples.labels[[a, b]], strata)
+        sums = logrank_sums(pair, weighting)
+        results.append([sums.observed[0] - sums.expected[0], _beyond_round_off(pair, sums)[0, 0]])
+    return np.transpose(results)
 
 
 def _adjust(p: Floats, correction: str | None) -> Floats:

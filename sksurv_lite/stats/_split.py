@@ -4,13 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.checks import listing, refuse_rows, warn
+from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
 from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.ties import count_earlier, count_until, distinct_times
+from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome, check_same_rows
 from sksurv_lite._data.target import check_target
 from sksurv_lite._data.times import check_times
+
+# What a piece needs beside its features: its target, and the positions that make it
+_VALUES_FOR_TARGET = 8
 
 
 def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> tuple[Any, ...]:
@@ -38,7 +42,15 @@ def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> 
         With `entry`, and with `subject` to keep the pieces of a row together.
     rows : ndarray
         Only with `return_rows`.
+
+    Examples
+    --------
+    >>> from sksurv_lite import make_target
+    >>> X, y = split_at_times([[1.0]], make_target(time=[5], event=[1]), 2)
+    >>> y[["entry", "time", "event"]].tolist()
+    [(0.0, 2.0, False), (2.0, 5.0, True)]
     """
+    check_same_index(X=X, y=y)
     table, outcome = Table(X), check_target(y)
     check_same_rows(table.n_rows, outcome)
     _check_zero_times(outcome)
@@ -47,19 +59,23 @@ def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> 
     first = count_until(cuts, entry)
     last = count_earlier(cuts, outcome.time)
     n_pieces = np.where(outcome.time > 0, np.maximum(last - first, 0) + 1, 0)
-    rows = np.arange(table.n_rows).repeat(n_pieces)
-    piece = np.arange(len(rows)) - count_before(n_pieces)[rows]
-    is_last, interval = piece == n_pieces[rows] - 1, first[rows] + piece
-    edges = np.concatenate([[0], cuts, [np.inf]])
-    target = (
-        outcome.take(rows)
-        .censored(~is_last, edges[interval + 1])
-        .replace(
-            entry=np.maximum(entry[rows], edges[interval]),
-            subject=rows if outcome.subject is None else outcome.subject[rows],
-        )
-        .as_target()
+    check_size(
+        int(n_pieces.sum()),
+        table.n_columns + _VALUES_FOR_TARGET,
+        "The pieces, with their target,",
+        "Cut at fewer times.",
     )
+    rows = np.arange(table.n_rows).repeat(n_pieces)
+    interval = np.arange(len(rows)) - (count_before(n_pieces)[:-1] - first)[rows]
+    goes_on = np.append(rows[1:] == rows[:-1], False)[: len(rows)]
+    subject = np.arange(table.n_rows) if outcome.subject is None else outcome.subject
+    target = outcome.replace(entry=entry, subject=subject).as_target()[rows]
+    edges = np.concatenate([[0], cuts, [np.inf]])
+    np.maximum(target["entry"], edges[interval], out=target["entry"])
+    np.copyto(target["time"], edges[1:][interval], where=goes_on)
+    target["event"] &= ~goes_on
+    if outcome.causes is not None:
+        target["cause"][goes_on] = np.zeros((), outcome.causes.dtype)
     pieces = table.take(rows).data
     return (pieces, target, rows) if return_rows else (pieces, target)
 

@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from sksurv_lite import make_target
 from sksurv_lite.stats import logrank_test, pairwise_logrank_test
+from tests.nonparametric import reference
 from tests.reference import SIMULATED, R, assert_close, each_case, simulated_target
 
 ARM, SITE = SIMULATED["arm"], SIMULATED["site"]
@@ -77,3 +80,83 @@ def test_bad_input():
     ]:
         with pytest.raises(ValueError, match=message):
             logrank_test(y, groups, **options)
+
+
+def test_subjects_are_clusters_in_the_robust_test():
+    result = logrank_test(simulated_target(entry=True, subject=SIMULATED["family"]), ARM)
+    assert_close(result.statistic, reference.R["logrank"]["families"])
+
+
+def test_too_few_subjects_warn():
+    with pytest.warns(UserWarning, match="2 subject.*too few"):
+        logrank_test(simulated_target(subject=SIMULATED["flag"]), ARM)
+
+
+def test_strata_of_several_columns():
+    both = SIMULATED[["site", "flag"]]
+    for strata in (both, both.to_numpy(), [SITE, both["flag"]], pl.DataFrame(both.to_dict("list"))):
+        result = logrank_test(simulated_target(), ARM, strata=strata)
+        assert_close(result.statistic, reference.R["logrank"]["two_strata"])
+
+
+@pytest.mark.parametrize("test", [logrank_test, pairwise_logrank_test])
+@pytest.mark.parametrize("weights", [None, "counts", "fractions"])
+@pytest.mark.parametrize("entry", [False, True])
+def test_groups_that_are_their_strata(test, weights, entry):
+    with pytest.raises(ValueError, match="nothing to compare"):
+        test(simulated_target(entry), ARM, strata=ARM, sample_weight=SIMULATED.get(weights))
+
+
+@pytest.mark.parametrize("name", ["strata", "sample_weight"])
+def test_misaligned_series(name):
+    with pytest.raises(ValueError, match="same index in different orders"):
+        logrank_test(simulated_target(), ARM, **{name: SIMULATED["counts"][::-1]})
+
+
+def test_trend():
+    y, scores = simulated_target(), {"a": 0, "b": 1, "c": 5}
+    for groups, trend in [(ARM, scores), (ARM.map(scores) + 2020, True)]:
+        result = logrank_test(y, groups, trend=trend)
+        assert_close([result.statistic, result.df], [reference.R["logrank"]["trend"], 1])
+    ordered = ARM.astype(pd.CategoricalDtype(list("cab"), ordered=True))
+    expected = logrank_test(y, ARM, trend={"c": 1, "a": 2, "b": 3}).statistic
+    assert_close(logrank_test(y, ordered, trend=True).statistic, expected)
+    assert_close(logrank_test(y, ARM, trend=list("cab")).statistic, expected)
+    for trend, message in [
+        (True, "List the groups in order"),
+        (["a", "b"], "lacks the groups 'c'"),
+        (dict.fromkeys("abc", 1), "scores that differ"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            logrank_test(y, ARM, trend=trend)
+
+
+@pytest.mark.parametrize("options", [{}, {"weighting": "tarone-ware"}, {"rho": 1, "gamma": 0.5}])
+@pytest.mark.parametrize("weights", ["counts", "fractions"])
+def test_each_pair_is_its_own_test(options, weights):
+    y, weight = simulated_target(entry=True), SIMULATED[weights]
+    strata = SITE.where((ARM == "b") | (SIMULATED["flag"] == 0) | (ARM == "c"), "only a")
+    table = pairwise_logrank_test(y, ARM, strata=strata, sample_weight=weight, **options)
+    for pair, line in table.iterrows():
+        own = weight * ARM.isin(pair)
+        result = logrank_test(y, ARM, strata=strata, sample_weight=own, **options)
+        assert_close(line[["chi2", "p"]], [result.statistic, result.pvalue])
+
+
+def test_a_pair_that_never_meets_is_left_out_of_the_correction():
+    with pytest.warns(UserWarning, match="2 pair"):
+        table = pairwise_logrank_test(simulated_target(), ARM, strata=ARM == "c")
+    assert table["p"].isna().tolist() == [False, True, True]
+    assert_close(table["p_adjusted"], table["p"])
+
+
+def test_many_groups_under_the_null():
+    rng = np.random.default_rng(0)
+    y = make_target(time=rng.exponential(size=30_000), event=rng.random(30_000) < 0.7)
+    groups = rng.integers(0, 300, 30_000)
+    result = logrank_test(y, groups)
+    assert result.df == 299
+    assert 0.01 < result.pvalue < 0.99
+    assert 0.035 < (pairwise_logrank_test(y, groups)["p"] < 0.05).mean() < 0.065
+    with pytest.raises(ValueError, match="at most 100 groups"):
+        pairwise_logrank_test(y, groups, sample_weight=0.5)
