@@ -9,9 +9,10 @@ from scipy.linalg.lapack import dpotrf
 
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.linear_algebra import make_positive, solve
-from sksurv_lite._core.typing import Array, Bools, Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._solvers.bfgs import corrected
 from sksurv_lite._solvers.problem import Problem
+from sksurv_lite._solvers.screening import RoughDesign
 
 # With no more terms than this, screening costs more than it saves.
 _FEW_TERMS = 50
@@ -105,18 +106,17 @@ class _WorkingSet:
         self.pull: Floats | None = None
 
     @cached_property
-    def rough_design(self) -> Array:
-        """The design in half the bytes, as screening is bound by memory and may err on one side."""
-        return self.design.astype(np.float32)
+    def rough_design(self) -> RoughDesign:
+        """What screens the terms."""
+        return RoughDesign(self.design)
 
     def admit(self, threshold: float) -> bool:
         """Bring in the terms whose slope exceeds their penalty at `threshold`, if there are any."""
         if len(self.terms) == self.n_terms:
             return False
         if self.pull is None:
-            residuals, lasso = self.current.point.slopes[0].astype(np.float32), self.penalty.lasso
-            round_off = 1e-6 * np.sqrt(len(residuals) * float(residuals @ residuals))
-            slope = np.abs(residuals @ self.rough_design) + round_off
+            slope = self.rough_design.largest_slopes(self.current.point.slopes[0])
+            lasso = self.penalty.lasso
             self.pull = np.divide(slope, lasso, out=np.zeros(self.n_terms), where=lasso > 0)
         wanted = self.pull > max(threshold, 0)
         outside = wanted.copy()

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 
 from sksurv_lite import CoxNetCV, CoxPH, make_target
+from sksurv_lite._solvers.screening import RoughDesign
 from sksurv_lite.cox import cox_path
 from tests.models import customers
 
@@ -94,3 +95,13 @@ def test_a_penalised_fit_codes_every_level_and_a_lasso_has_no_p_values():
 def test_bad_alphas(alphas):
     with pytest.raises(ValueError, match="alphas must be"):
         CoxNetCV(alphas=alphas).fit(*customers())
+
+
+@pytest.mark.parametrize("n_rows", [1, 7, 20_000])
+def test_screening_never_understates_a_slope(n_rows):
+    rng = np.random.default_rng(0)
+    design, residuals = rng.standard_cauchy((n_rows, 30)), rng.normal(size=n_rows)
+    design[:, 0], design[:, 1], design[:, 2] = 0, np.sign(residuals), rng.normal(size=n_rows)
+    excess = RoughDesign(design).largest_slopes(residuals) - np.abs(residuals @ design)
+    assert (excess >= 0).all()
+    assert excess[2] < 2e-4 * n_rows
