@@ -137,7 +137,7 @@ class SubgroupDisplay(ForestPlot):
         Parameters
         ----------
         estimator, X, y, treatment, by, level, sample_weight, cluster
-            As in `sksurv_lite.stats.subgroup_effects`.
+            As in `sksurv_lite.stats.subgroup_effects`. The estimator must be fitted.
         ax : matplotlib axes, optional
             Where to draw. The default is a new figure.
 

@@ -158,7 +158,7 @@ def _choose_errors(
     if n_bootstrap is None and average.cause is None:
         if isinstance(estimator, CoxPH) and average.tail in (None, "flat"):
             fit = estimator._revisit(X, study.outcome.as_target(), study.outcome.weight)
-            return CoxErrors(average, versions, fit), "robust"
+            return CoxErrors(average, versions, fit), "jackknife"
         if hasattr(estimator, "_moved"):
             variance = "robust" if estimator.robust_ else "model-based"
             return DeltaErrors(average, versions, estimator), variance

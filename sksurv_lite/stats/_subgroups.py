@@ -18,10 +18,12 @@ from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.stats._contrast import Effects, effects_between
 from sksurv_lite.stats._study import Study, read_study
-from sksurv_lite.stats._wald import label_by_variance, regression_in, wald_test
+from sksurv_lite.stats._wald import label_by_variance, unpenalised_in, wald_test
 from sksurv_lite.stats._what_if import with_value
 
 MAX_SUBGROUPS = 50
+# The refit gets these by position, since its labels are all text.
+_COLUMN_PARAMETERS = ("strata", "offset", "scale_by", "cure_by", "time_varying")
 
 
 class _Arm(NamedTuple):
@@ -54,16 +56,16 @@ def subgroup_effects(
     Parameters
     ----------
     model : estimator
-        A fitted regression in which `treatment` has a coefficient, bare or inside a pipeline or
-        search. It is not changed.
+        An unpenalised regression in which `treatment` has a coefficient: bare, or fitted inside a
+        pipeline or search. It is not changed.
     X, y
         Its training data.
     treatment : str or int
         The column of X. Each of its levels is compared with the reference level. A number with
         over two values has the effect of one more unit.
-    by : str, int, list, Series, dict or DataFrame
+    by : str, int, list, array, Series, dict or DataFrame
         One or more columns of X. For groupings that are not in X, such as `pandas.cut(age, ...)`,
-        give a Series of labels, or several by name. Each may have at most 50 subgroups.
+        give an array of labels, or several by name. Each may have at most 50 subgroups.
     level : float, default=0.95
         The coverage of the intervals.
     sample_weight, cluster : array-like of shape (n_samples,), optional
@@ -92,11 +94,13 @@ def subgroup_effects(
     [['Post' 396 0.73 0.72]
      ['Pre' 290 0.66 0.72]]
     """
-    fit, view = regression_in(model), as_survival(model)
+    if isinstance(model, Regression) and not model.__sklearn_is_fitted__():
+        model = clone(model).fit(X, y, sample_weight, cluster=cluster)
+    fit, view = unpenalised_in(model), as_survival(model)
     study = read_study(view, X, y, sample_weight, cluster)
     groupings = _read_groupings(X, by, study)
     arms = _read_arms(view, study, treatment)
-    seen = _as_pandas(view.transform(study.table.data))
+    seen = Table(view.transform(study.table.data))
     tables = [_within(fit, seen, study, arms, *grouping, level) for grouping in groupings]
     return label_by_variance(pd.concat(tables, ignore_index=True), fit)
 
@@ -104,8 +108,8 @@ def subgroup_effects(
 def _read_groupings(X: Any, by: Any, study: Study) -> list[tuple[str, Ints, list[Any]]]:
     """Return each grouping's name, the subgroup of each row, and the subgroups' labels."""
     table = Table(X)
-    if isinstance(by, pd.Series):
-        by = {"subgroup" if by.name is None else by.name: by}
+    if not isinstance(by, list | tuple) and np.shape(by) == (table.n_rows,):
+        by = {getattr(by, "name", None) or "subgroup": by}
     if isinstance(by, Mapping | pd.DataFrame):
         columns = {str(name): labels for name, labels in by.items()}
     else:
@@ -160,7 +164,7 @@ def _has_effect(model: Regression, arm: _Arm) -> bool:
 
 def _within(
     model: Regression,
-    X: pd.DataFrame,
+    seen: Table,
     study: Study,
     arms: list[_Arm],
     name: str,
@@ -178,13 +182,10 @@ def _within(
     # The best-informed subgroup is the reference, so that no other leans on a term that diverges.
     others = [own for k, own in enumerate(members) if k != fewest.min(axis=1).argmax()]
 
-    def widened(rows: Any, doses: list[Any]) -> pd.DataFrame:
-        added = [1.0 * own * dose for dose, own in product([1, *doses], others)]
-        return _as_pandas(rows).assign(
-            **{f"_subgroup_{k}": column for k, column in enumerate(added)}
-        )
+    def widened(X: Any, doses: list[Any]) -> pd.DataFrame:
+        return _with_columns(Table(X), [own * dose for dose, own in product([1.0, *doses], others)])
 
-    refit = _refit(model, widened(X, [arm.dose for arm in arms]), X.shape[1], study, fewest.all())
+    refit = _refit(model, seen, widened(seen.data, [arm.dose for arm in arms]), study, fewest.all())
     by_arm = [
         _mean_effects(
             refit,
@@ -202,23 +203,22 @@ def _within(
         warn(f"An arm has no events where {name} is {listing(lacking)}, so its effect is NaN.")
         estimate[fewest == 0] = slopes[fewest == 0] = np.nan
 
-    sizes = [study.size_of(own) for own in members]
-    keys = [
-        (name, label, arm.label, *size)
-        for (label, size), arm in product(zip(labels, sizes, strict=True), arms)
-    ]
-    table = pd.DataFrame(keys, columns=["by", "value", "treatment", "n", "events"])
-    table["value"] = pd.Series([key[1] for key in keys], dtype=object)
+    sizes = np.repeat([study.size_of(own) for own in members], len(arms), axis=0)
+    values, treatments = zip(*product(labels, [arm.label for arm in arms]), strict=True)
+    columns = {"by": name, "value": pd.Series(values, dtype=object), "treatment": treatments}
+    columns |= {"n": sizes[:, 0], "events": sizes[:, 1]}
     effects = Effects(estimate.ravel(), slopes.reshape(estimate.size, -1))
-    p = _interaction_p(refit, effects, (fewest > 0))
-    return table.assign(**effects.columns(refit, level), p_interaction=p)
+    p = _interaction_p(refit, effects, fewest > 0)
+    return pd.DataFrame(columns | effects.columns(refit, level) | {"p_interaction": p})
 
 
-def _refit(model: Any, X: pd.DataFrame, n_old: int, study: Study, is_regular: bool) -> Regression:
-    """Fit a copy of the model, in which the columns after the first `n_old` are terms too."""
-    refit = clone(model)
+def _refit(model: Any, seen: Table, X: pd.DataFrame, study: Study, is_regular: bool) -> Regression:
+    """Fit a copy of the model, in which the columns that X adds to `seen` are terms too."""
+    settings = model.get_params()
+    named = [name for name in _COLUMN_PARAMETERS if settings.get(name) is not None]
+    refit = clone(model).set_params(**{name: seen.find(settings[name], name) for name in named})
     if model.formula is not None:
-        refit.set_params(formula=" + ".join([model.formula, *X.columns[n_old:]]))
+        refit.set_params(formula=" + ".join([model.formula, *X.columns[seen.n_columns :]]))
     options = {} if study.clusters is None else {"cluster": study.clusters}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*constant, or collinear")  # it had the subgroups
@@ -244,6 +244,12 @@ def _interaction_p(model: Regression, effects: Effects, is_known: Bools) -> floa
     return wald_test(gaps.estimate, gaps.covariance(model)).p
 
 
-def _as_pandas(X: Any) -> pd.DataFrame:
-    table = Table(X)
-    return pd.DataFrame({name: table.column(j) for j, name in enumerate(table.names)}, copy=False)
+def _with_columns(table: Table, added: list[Floats]) -> pd.DataFrame:
+    """Return X with more columns, under names that a formula can use."""
+    X = table.data
+    if not isinstance(X, pd.DataFrame | np.ndarray):
+        X = {j: table.column(j) for j in range(table.n_columns)}
+    frame = pd.DataFrame(X, copy=False).set_axis(table.names, axis=1)
+    names = [f"_subgroup_{k}" for k in range(len(added))]
+    block = np.array(added, float).reshape(-1, table.n_rows).T
+    return pd.concat([frame, pd.DataFrame(block, frame.index, names, copy=False)], axis=1)

@@ -16,8 +16,8 @@ from sksurv_lite.parametric._base import SmoothRegression
 from sksurv_lite.stats._wald import (
     ChiSquared,
     label_by_variance,
-    regression_in,
     table_of_tests,
+    unpenalised_in,
     wald_test,
 )
 
@@ -60,7 +60,7 @@ def term_tests(model: Any) -> pd.DataFrame:
     >>> print(tests.loc["tgrade"].round(3).tolist())
     [8.44, 2.0, 0.015]
     """
-    fit = _unpenalised(model)
+    fit = unpenalised_in(model)
     groups, covariance = fit._term_groups(), fit._coef_covariance()
     tests = {
         name: wald_test(fit.coef_[own], covariance[np.ix_(own, own)])
@@ -150,7 +150,7 @@ def likelihood_ratio_test(small: Any, big: Any) -> LikelihoodRatioResult:
     >>> print(result.df, round(result.pvalue, 3))
     2 0.007
     """
-    small, big = _unpenalised(small), _unpenalised(big)
+    small, big = unpenalised_in(small), unpenalised_in(big)
     _check_same_likelihood(small, big)
     df = round(big.degrees_of_freedom_ - small.degrees_of_freedom_)
     if df <= 0:
@@ -166,13 +166,6 @@ def likelihood_ratio_test(small: Any, big: Any) -> LikelihoodRatioResult:
     _check_columns(small, big)
     test = ChiSquared(max(statistic, 0.0), df)
     return LikelihoodRatioResult(test.chi2, test.df, test.p)
-
-
-def _unpenalised(model: Any) -> Regression:
-    fit = regression_in(model)
-    if getattr(fit, "alpha", 0) or fit._solver_covariance is None:
-        raise ValueError("This test holds only without a penalty. Refit with alpha=0.")
-    return fit
 
 
 def _check_same_likelihood(small: Any, big: Any) -> None:

@@ -64,6 +64,14 @@ def regression_in(model: Any) -> Regression:
     return estimator
 
 
+def unpenalised_in(model: Any) -> Regression:
+    """Return the fitted regression inside `model`, for a test."""
+    fit = regression_in(model)
+    if getattr(fit, "alpha", 0) or fit._solver_covariance is None:
+        raise ValueError("This test holds only without a penalty. Refit with alpha=0.")
+    return fit
+
+
 def label_by_variance(table: pd.DataFrame, model: Regression) -> pd.DataFrame:
     """Say which of the model's variances is behind a table."""
     kind = "robust" if model.robust_ else "model-based"

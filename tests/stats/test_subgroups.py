@@ -78,6 +78,14 @@ def test_groupings_from_outside_x_and_one_that_holds_everyone():
     assert np.isnan(table["p_interaction"][2])
 
 
+def test_an_unfitted_model_an_array_of_labels_and_columns_labelled_by_numbers():
+    model, grade = CoxPH(strata="menostat"), X["tgrade"].to_numpy()
+    expected = subgroup_effects(model, X, Y, "horTh", "tgrade")[NUMBERS]
+    assert not hasattr(model, "coef_")
+    years = X.set_axis(range(2000, 2008), axis=1)
+    assert_allclose(subgroup_effects(CoxPH(strata=2002), years, Y, 2000, grade)[NUMBERS], expected)
+
+
 def test_weights_are_repeats_and_intervals_are_one_subject():
     def table(X, y, weight=None):
         model = CoxPH(ties="breslow").fit(X, y, weight)
@@ -110,6 +118,8 @@ def test_refusals():
     ]:
         with pytest.raises(ValueError, match=message):
             subgroup_effects(model, X, Y, treatment, by)
+    with pytest.raises(ValueError, match="without a penalty"):
+        subgroup_effects(CoxPH(alpha=0.1), X, Y, "horTh", "menostat")
     with pytest.raises(ValueError, match="not the data"):
         subgroup_effects(model, X[1:], Y[1:], "horTh", "menostat")
 
