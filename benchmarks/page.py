@@ -1,4 +1,4 @@
-"""Write the results into the manual, as tables and a chart."""
+"""Write the results into the manual: a chart, the jobs that matter most, and a file of all."""
 
 import os
 import platform
@@ -8,35 +8,36 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import report
-from benchmarks.case import HUGE, LARGE, MEDIUM
+from benchmarks.case import LARGE, MEDIUM
 
-MARKER = "<!-- The rest is written by `python -m benchmarks --write-docs`. -->"
-# The fewest and the most rows of each table, and its mark in the chart
-_SIZES = {
-    "Under 10,000 rows": (0, MEDIUM - 1, "o", "#E69F00"),
-    "10,000 rows": (MEDIUM, MEDIUM, "s", "#56B4E9"),
-    "100,000 rows": (LARGE, LARGE, "D", "#009E73"),
-    "1,000,000 rows": (HUGE, HUGE, "^", "#000000"),
-}
+MARKER = "<!-- `python -m benchmarks --write-docs` writes what stands between these two lines. -->"
+# The job, its rows, and the description of its data
+HEADLINES = [
+    ("forest fit", MEDIUM, "20 trees"),
+    ("cox fit", LARGE, ""),
+]
 
 
 def write(table: pd.DataFrame, results: dict, page: Path) -> None:
-    """Replace what follows the marker in the page, and the chart."""
+    """Replace what stands between the markers in the page, the chart, and the full table."""
     processor = re.search(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[1]
+    keys = ["job", "rows", "data"]
+    chosen = pd.DataFrame(HEADLINES, columns=keys).merge(table, on=keys).dropna(subset="ratio")
+    lines = report.as_text(chosen)[[*keys, "ours", "fastest peer", "ratio", "MB", "its MB"]]
+    before, _, after = page.read_text().split(MARKER)
     parts = [
-        page.read_text().partition(MARKER)[0] + MARKER,
-        "## Results",
-        f"{report.summary(table, results)} Machine: {processor or platform.machine()}, "
+        "![How many times as fast as its fastest peer each job is](images/benchmarks.png)",
+        _markdown(lines),
+        "[The full table](benchmarks.csv) has every case, with its targets and the check of its "
+        f"answer. {report.summary(table, results)} Machine: {processor or platform.machine()}, "
         f"{os.cpu_count()} cores, Python {platform.python_version()}.",
-        "![Each job's ratio to its fastest peer](images/benchmarks.png)",
+        "## Start-up, memory and threads",
+        _markdown(report.limits(results)),
     ]
-    tables = {"Start-up, memory and threads": report.limits(results)}
-    for title, (fewest, most, *_) in _SIZES.items():
-        lines = report.as_text(table[table["rows"].between(fewest, most)])
-        tables[title] = lines.drop(columns="rows") if fewest == most else lines
-    parts += [f"### {title}\n\n{_markdown(lines)}" for title, lines in tables.items() if len(lines)]
-    page.write_text("\n\n".join(parts) + "\n")
-    _draw(table.dropna(subset="ratio"), page.parent / "images/benchmarks.png")
+    page.write_text("\n\n".join([before + MARKER, *parts, MARKER]) + after)
+    full = report.as_text(table).assign(rows=table["rows"], ratio=table["ratio"].round(2))
+    full.to_csv(page.with_suffix(".csv"), index=False)
+    _draw(chosen.sort_values("ratio", ascending=False), page.parent / "images/benchmarks.png")
 
 
 def _markdown(table: pd.DataFrame) -> str:
@@ -48,18 +49,17 @@ def _markdown(table: pd.DataFrame) -> str:
 def _draw(table: pd.DataFrame, path: Path) -> None:
     from matplotlib.figure import Figure  # only the chart needs the `plot` extra
 
-    jobs = pd.Index(table["job"].unique())
-    figure = Figure((7.5, 1.3 + 0.16 * len(jobs)), layout="constrained")
-    ax = figure.subplots()
-    for label, (fewest, most, marker, colour) in _SIZES.items():
-        lines = table[table["rows"].between(fewest, most)]
-        places = jobs.get_indexer(lines["job"])
-        ax.plot(lines["ratio"], places, marker, color=colour, markersize=4, label=label)
-    ax.axvline(1, color="0.3", linewidth=0.9)
-    ax.axvline(2, color="0.3", linewidth=0.9, linestyle="--")
-    ax.set(xscale="log", xlabel="Times as fast as the fastest peer", ylim=(len(jobs), -1))
+    figure = Figure((7.5, 0.9 + 0.25 * len(table)), layout="constrained")
+    ax, places = figure.subplots(), range(len(table))
+    bars = ax.barh(places, table["ratio"] - 1, 0.7, left=1, color="#0072B2")
+    peers = zip(table["ratio"], table["fastest peer"], strict=True)
+    labels = [f"{ratio:.{int(ratio < 10)}f}\N{MULTIPLICATION SIGN} {peer}" for ratio, peer in peers]
+    ax.bar_label(bars, labels, padding=3, size=9)
+    ax.axvline(2, color="0.3", linewidth=0.9, linestyle="--", zorder=0)
+    ax.set(xscale="log", xlabel="Times as fast as the fastest peer", ylim=(len(table) - 0.4, -0.6))
+    ax.set_xlim(min(table["ratio"].min() / 1.2, 1), 8 * table["ratio"].max())
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.set_yticks(range(len(jobs)), jobs, size=8)
-    ax.grid(color="0.92")
-    figure.legend(loc="outside upper center", ncols=len(_SIZES), frameon=False)
+    jobs = zip(table["job"], table["rows"], strict=True)
+    ax.set_yticks(places, [f"{job}, {rows:,} rows" for job, rows in jobs], size=9)
+    ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(path)

@@ -10,14 +10,29 @@ from benchmarks.process import ONE_THREAD, ROOT
 
 _BASE = "import time, pandas, sklearn.base"
 _DATA = "import sksurv_lite as sl; from sksurv_lite.datasets import load_gbsg2; data = load_gbsg2()"
-_COX, _FOREST = "sl.CoxPH().fit(*data)", "sl.RandomSurvivalForest(n_estimators=10).fit(*data)"
+_MODELS = {
+    "Cox": "CoxPH()",
+    "forest": "RandomSurvivalForest()",
+    "booster": "GradientBoostingSurvival()",
+    "spline": "RoystonParmar()",
+    "Fine-Gray": "FineGray()",
+}
 # The set-up, what is timed, the name of its compile cache, and the most seconds that it should take
 STEPS = {
     "Import, beyond scikit-learn and pandas (s)": ("pass", "import sksurv_lite", "import", 0.5),
-    "First Cox fit ever (s)": (_DATA, _COX, "cox", 6),
-    "First Cox fit of a later process (s)": (_DATA, _COX, "cox", 1),
-    "First forest fit ever (s)": (_DATA, _FOREST, "forest", 20),
-    "First forest fit of a later process (s)": (_DATA, _FOREST, "forest", 1),
+    **{
+        f"First {name} fit ever (s)": (_DATA, f"sl.{model}.fit(*data)", name, 10)
+        for name, model in _MODELS.items()
+    },
+    **{
+        f"First {name} fit of a later process (s)": (
+            _DATA,
+            f"sl.{_MODELS[name]}.fit(*data)",
+            name,
+            1,
+        )
+        for name in ("Cox", "forest")
+    },
 }
 KEYS = tuple(STEPS)
 

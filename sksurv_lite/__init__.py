@@ -9,7 +9,7 @@ from sksurv_lite.boosting import GradientBoostingSurvival
 from sksurv_lite.competing import CauseSpecific, FineGray
 from sksurv_lite.cox import CoxNetCV, CoxPH
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
-from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
+from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen
 from sksurv_lite.parametric import (
     DiscreteHazard,
     ExponentialAFT,
@@ -24,6 +24,7 @@ from sksurv_lite.parametric import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "AalenJohansen",
     "CauseSpecific",
     "CoxNetCV",
     "CoxPH",

@@ -197,11 +197,19 @@ def test_a_cap_or_an_error_stops_one_job_only(tmp_path, monkeypatch):
 def test_the_page_keeps_its_method_and_gets_the_latest_results(tmp_path):
     (tmp_path / "images").mkdir()
     file = tmp_path / "benchmarks.md"
-    file.write_text(f"The method\n\n{page.MARKER}\n\nStale\n")
-    results = results_of(FIT, ours=done(2), lifelines=done(9))
-    page.write(report.comparisons([FIT], results), results, file)
+    file.write_text(f"The title\n\n{page.MARKER}\n\nStale\n\n{page.MARKER}\n\nThe method")
+    headline = Case("cox fit", Shape(100_000))
+    results = results_of(headline, ours=done(2), lifelines=done(9)) | results_of(FIT, ours=done(1))
+    page.write(report.comparisons([headline, FIT], results), results, file)
     text = file.read_text()
-    assert text.startswith("The method")
+    assert text.startswith("The title")
+    assert text.endswith("The method")
     assert "Stale" not in text
-    assert "| cox fit | 2 s | 4.5 | lifelines | 2 | 10 | 10 | agree |" in text
+    assert "| cox fit | 100,000 | 2 s | lifelines | 4.5 | 10 | 10 |" in text
+    assert "cox fit,10000,,1 s" in (tmp_path / "benchmarks.csv").read_text()
     assert (tmp_path / "images/benchmarks.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_headline_is_a_case():
+    known = {(case.job, case.shape.rows, case.shape.describe()) for case in all_cases()}
+    assert set(page.HEADLINES) - known == set()

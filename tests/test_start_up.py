@@ -58,3 +58,9 @@ def test_workers_that_start_cold_leave_a_cache_that_serves(tmp_path):
     assert cache
     assert run(SEARCH, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == cold
     assert compiled(tmp_path) == cache
+
+
+def test_importing_loads_no_heavy_library(tmp_path):
+    modules = "sksurv_lite.stats, sksurv_lite.metrics, sksurv_lite.inspection, sksurv_lite.datasets"
+    loaded = run(f"import sys, {modules}; print(*sys.modules)", tmp_path).split()
+    assert {"lightgbm", "formulaic", "matplotlib"}.isdisjoint(loaded)

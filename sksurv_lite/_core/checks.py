@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral, Real
 from typing import Any
@@ -14,9 +16,26 @@ from sksurv_lite._core.typing import Bools
 # The most float64 values (4 GB) in an array that the caller did not supply.
 MAX_VALUES = 500_000_000
 
+_ALREADY_SAID: ContextVar[set[str] | None] = ContextVar("already_said", default=None)
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    """Keep the members of an ensemble, which read the same X, from repeating each other."""
+    said = _ALREADY_SAID.get()
+    token = _ALREADY_SAID.set(set() if said is None else said)
+    try:
+        yield
+    finally:
+        _ALREADY_SAID.reset(token)
+
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the caller's own code, however deep in this package we are."""
+    if (said := _ALREADY_SAID.get()) is not None:
+        if message in said:
+            return
+        said.add(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("sksurv_lite."):
         frame, level = frame.f_back, level + 1
