@@ -1,16 +1,16 @@
 """Count the pairs that are ordered both by risk and by time, in O(n log n)."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sksurv_lite._core.checks import refuse_rows
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import sort_with_order
-from sksurv_lite._core.segments import count_before
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
-from sksurv_lite._risk.risk_sets import index_times
+from sksurv_lite._risk.risk_sets import Slots, index_times
 
 _BITS = 3
 _FAN = 1 << _BITS
@@ -18,65 +18,102 @@ _IS_EARLIER = np.tri(_FAN, k=-1).ravel()  # for each child in turn, 1 at each ea
 _inlined = partial(kernel, forceinline=True)
 
 
-class Pairs:
-    """The rows in order of risk, placed among the `size` distinct event times.
+class UndefinedScoreError(ValueError):
+    """The outcomes hold nothing by which to judge, whatever the predictions are."""
 
-    Row j outlasts the events at the k-th of those times if entered[j] <= k < reach[j]. Its own
-    event is at own_time[j], which is `size` if it was censored.
+
+class Comparison(NamedTuple):
+    """Row j is compared with the events at the k-th event time if entered[j] <= k < reach[j].
+
+    The pair of an event i and a row j counts earlier[i] * later[j].
     """
 
-    def __init__(self, truth: Outcome, risk: Floats) -> None:
-        self.truth, self.slots = truth, index_times(truth)
-        self.has_event = self.slots.ending(truth.event) > 0
-        # Narrow integers keep the reordering in cache for longer.
-        earlier = count_before(self.has_event).astype(np.int32)
-        self.size = int(earlier[-1])
+    entered: Ints | None  # None for 0
+    reach: Ints
+    earlier: Floats
+    later: Floats
+
+
+class Pairs:
+    """The rows in order of risk, placed among the `size` distinct event times of their groups.
+
+    A row's own event is at own_time, which is `size` if it was censored. `outlasting` compares
+    each event with the rows of its group that outlast it.
+    """
+
+    def __init__(
+        self, truth: Outcome, slots: Slots, risk: Floats, groups: Ints | None = None
+    ) -> None:
+        events = slots.of_events(truth.event, groups)
+        self.size, self.bounds = len(events.times), events.bounds
         self.order, self.risk = sort_with_order(risk)
+        self.groups = None if groups is None else groups[self.order]
         is_weighted = truth.weight.min() < truth.weight.max()
         self.weight = truth.weight[self.order] if is_weighted else truth.weight
         self.event = truth.event[self.order]
-        self.reach = earlier[self.slots.last + ~truth.event][self.order]
-        self.entered = None if self.slots.first is None else earlier[self.slots.first][self.order]
-        self.own_time = np.maximum(self.reach, ~self.event * earlier[-1])
+        # Narrow integers keep the reordering in cache for longer.
+        reach = events.last.astype(np.int32)[self.order] + ~self.event
+        from_start = slots.first is None and groups is None
+        entered = None if from_start else events.first.astype(np.int32)[self.order]
+        self.own_time = np.maximum(reach, ~self.event * np.int32(self.size))
+        self.outlasting = Comparison(entered, reach, self.weight, self.weight)
 
-    def as_earlier(self) -> Floats:
-        """Return the weight that outlasts each row's event: less risky, as risky, and in all."""
-        sums = _weight_beyond(self.risk, self.reach, self.weight, self.own_time, self.size)
-        if self.entered is not None:
-            sums -= _weight_beyond(self.risk, self.entered, self.weight, self.own_time, self.size)
-            entering = np.bincount(self.entered, minlength=self.size + 1)
-            outlasting = np.cumsum(entering - np.bincount(self.reach, minlength=self.size + 1))
-            sums *= outlasting[self.own_time] > 0  # subtraction leaves round-off where none does
+    def after(self, marked: Bools) -> Comparison:
+        """Compare each event with the marked rows of its group that ended before it."""
+        ended = self.outlasting.reach
+        end = self.size if self.groups is None else self.bounds[1:][self.groups]
+        reach = np.where(marked[self.order], end, ended).astype(np.int32)
+        return Comparison(ended, reach, self.weight, self.weight)
+
+    def count(self, comparison: Comparison) -> Floats:
+        """Return the weight of the concordant pairs, those tied in risk, and all of them."""
+        return self.as_earlier(comparison) @ comparison.earlier
+
+    def as_earlier(self, comparison: Comparison) -> Floats:
+        """Return the weight compared with each row's event: less risky, as risky, and in all."""
+        entered, reach, _, weight = comparison
+        sums = _weight_beyond(self.risk, reach, weight, self.own_time, self.size)
+        if entered is not None:
+            sums -= _weight_beyond(self.risk, entered, weight, self.own_time, self.size)
+            entering = np.bincount(entered, minlength=self.size + 1)
+            compared = np.cumsum(entering - np.bincount(reach, minlength=self.size + 1))
+            sums *= compared[self.own_time] > 0  # subtraction leaves round-off where none is
         return sums
 
-    def as_later(self) -> Floats:
-        """Return the weight of the events that each row outlasts: riskier, as risky, and in all."""
+    def as_later(self, comparison: Comparison) -> Floats:
+        """Return the weight of the events compared with each row: riskier, as risky, and in all."""
         # Reversing both risk and time makes this the same sum as that of `as_earlier`.
-        risk, weight = self.risk[::-1].copy(), self.weight[::-1].copy()
+        entered, reach, weight, _ = comparison
+        risk, weight = self.risk[::-1].copy(), weight[::-1].copy()
         own_time = self.size - self.own_time[::-1]
-        sums = _weight_beyond(risk, own_time, weight, self.size - self.reach[::-1], self.size)
-        if self.entered is not None:
-            sums -= _weight_beyond(
-                risk, own_time, weight, self.size - self.entered[::-1], self.size
-            )
+        sums = _weight_beyond(risk, own_time, weight, self.size - reach[::-1], self.size)
+        if entered is not None:
+            sums -= _weight_beyond(risk, own_time, weight, self.size - entered[::-1], self.size)
         return sums[:, ::-1]
 
-    def tied_in_time(self) -> float:
+    def tied_in_time(self, comparison: Comparison) -> float:
         """Return the weight of the pairs of events at the same time."""
-        deaths = self.weight * self.event
-        return deaths @ (np.bincount(self.own_time, deaths)[self.own_time] - deaths) / 2
+        deaths = comparison.later * self.event
+        others = np.bincount(self.own_time, deaths)[self.own_time] - deaths
+        return comparison.earlier @ others / 2
 
 
-def count_pairs(truth: Outcome, risk: Floats) -> Floats:
-    """Return the weight of the concordant pairs, those tied in risk, and all comparable pairs."""
-    pairs = Pairs(truth.replace(weight=truth.weight / truth.weight.max()), risk)
-    return pairs.as_earlier() @ pairs.weight
+def count_pairs(truth: Outcome, risk: Floats, is_cause: Bools | None = None) -> Floats:
+    """Return the weight of the concordant pairs, those tied in risk, and all comparable pairs.
+
+    With `is_cause` only the marked events count, and a row that had another outlasts them all.
+    """
+    event = truth.event if is_cause is None else is_cause
+    own = truth.replace(event=event, weight=truth.weight / truth.weight.max())
+    pairs = Pairs(own, index_times(own), risk)
+    counts = pairs.count(pairs.outlasting)
+    return counts if is_cause is None else counts + pairs.count(pairs.after(truth.event & ~event))
 
 
-def harrell(truth: Outcome, risk: Floats) -> float:
+def harrell(truth: Outcome, risk: Floats, is_cause: Bools | None = None) -> float:
     """Return Harrell's C of rows that all have weight."""
     refuse_rows(np.isnan(risk), "risk is missing (NaN)", "Give every row a risk.")
-    return concordance(*count_pairs(truth, risk))
+    return concordance(*count_pairs(truth, risk, is_cause))
 
 
 def share_concordant(concordant: float, tied: float, total: float) -> float:
@@ -87,7 +124,7 @@ def share_concordant(concordant: float, tied: float, total: float) -> float:
 def concordance(concordant: float, tied: float, total: float, where: str = "") -> float:
     """Return the concordance index, and refuse data with no comparable pair."""
     if not total > 0:
-        raise ValueError(
+        raise UndefinedScoreError(
             f"y_true has no comparable pair{where}: no event is outlasted by another row at risk, "
             "so concordance is undefined. Use more rows, or fewer folds with EventStratifiedKFold."
         )

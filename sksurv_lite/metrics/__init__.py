@@ -4,11 +4,26 @@ from sksurv_lite.metrics._absolute_error import mean_absolute_error
 from sksurv_lite.metrics._auc import cumulative_dynamic_auc
 from sksurv_lite.metrics._brier import brier_score, integrated_brier_score
 from sksurv_lite.metrics._calibration import calibration_curve
-from sksurv_lite.metrics._concordance import Concordance, concordance_index, concordance_index_ipcw
+from sksurv_lite.metrics._concordance import (
+    Concordance,
+    ConcordanceDifference,
+    compare_concordance,
+    concordance_index,
+    concordance_index_ipcw,
+)
+from sksurv_lite.metrics._lift import lift_curve
+from sksurv_lite.metrics._net_benefit import net_benefit
+from sksurv_lite.metrics._recalibration import calibration_summary, smooth_calibration_curve
 from sksurv_lite.metrics._scorers import survival_scorer
 
 __all__ = [
     "Concordance",
+    "ConcordanceDifference",
+    "compare_concordance",
+    "lift_curve",
+    "net_benefit",
+    "calibration_summary",
+    "smooth_calibration_curve",
     "brier_score",
     "calibration_curve",
     "concordance_index",

@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from sksurv_lite._core.checks import check_number, refuse_rows
-from sksurv_lite._core.typing import Floats
-from sksurv_lite._data.outcome import Outcome
-from sksurv_lite.metrics._inputs import counted_rows, read_column, read_from_start, relative_weights
-from sksurv_lite.metrics._status import status_at
-
-_NAME = "The mean absolute error"
+from sksurv_lite._core.typing import Bools, Floats
+from sksurv_lite.metrics._cohort import Cohort, read_cohort
+from sksurv_lite.metrics._inputs import read_column, read_train
+from sksurv_lite.metrics._status import Status, status_at
 
 
 def mean_absolute_error(
@@ -18,6 +16,7 @@ def mean_absolute_error(
     time_pred: Any,
     *,
     horizon: float | None = None,
+    given: Any = None,
     y_train: Any = None,
     sample_weight: Any = None,
 ) -> float:
@@ -31,11 +30,13 @@ def mean_absolute_error(
     Parameters
     ----------
     y_true : structured array of shape (n_samples,)
-        The target. Entry times are refused.
+        The target. With entry times it needs `given`.
     time_pred : array-like of shape (n_samples,)
         The predicted times, as from `predict_time`. With `horizon` they may be inf.
     horizon : float, optional
         The time at which both the truth and the prediction are capped.
+    given : float or array-like of shape (n_samples,), optional
+        As in `brier_score`. `time_pred` and `horizon` count from it.
     y_train : structured array, optional
         With `horizon`, the target from which to estimate censoring. The default is `y_true`.
     sample_weight : array-like of shape (n_samples,), optional
@@ -45,31 +46,37 @@ def mean_absolute_error(
     -------
     float
     """
-    truth = read_from_start(y_true, sample_weight, _NAME)
-    predicted = read_column(time_pred, "time_pred", truth)
+    cohort = read_cohort(y_true, sample_weight, given, None, time_pred=time_pred)
+    predicted = read_column(time_pred, "time_pred", cohort)
     if horizon is None:
         if y_train is not None:
             raise ValueError("y_train serves the error weighted for censoring: give a horizon too.")
-        return _among_events(truth, predicted)
+        return _among_events(cohort, predicted)
     check_number("horizon", horizon)
-    train = None if y_train is None else read_from_start(y_train, None, _NAME)
-    predicted = np.minimum(predicted, horizon)
-    _refuse_infinite(predicted, truth.weight, "Give finite times.")
-    truth, predicted = counted_rows(truth, predicted)
-    status = status_at(truth, np.array([horizon], np.float64), train)
-    survived = status.position >= status.threshold
-    weight = np.where(survived, status.weight * status.survivor_factor, status.event_weight)
-    return float(weight @ np.abs(np.where(survived, horizon, truth.time) - predicted))
+    _refuse_infinite(predicted == -np.inf, cohort, "Give finite times.")
+    status = status_at(cohort, np.array([horizon], np.float64), read_train(y_train))
+    return capped_error(predicted, horizon, status)
 
 
-def _among_events(truth: Outcome, predicted: Floats) -> float:
-    weight = relative_weights(truth)[0].weight * truth.event
-    if not weight.any():
+def capped_error(predicted: Floats, horizon: float, status: Status) -> float:
+    """Return the error of the cohort's predictions, given its status at `horizon`."""
+    known, cohort = status.at(0), status.cohort
+    time = np.where(known.survived, horizon, cohort.truth.time - cohort.origin)
+    return float(known.weight @ np.abs(time - np.minimum(predicted, horizon)))
+
+
+def _among_events(cohort: Cohort, predicted: Floats) -> float:
+    truth = cohort.truth
+    if not truth.event.any():
         raise ValueError("y_true has no events, so no true time is known. Give a horizon.")
-    _refuse_infinite(predicted, weight, "Give a horizon, or predict with tail='exponential'.")
-    seen = np.flatnonzero(weight)
-    return float(np.average(np.abs(truth.time[seen] - predicted[seen]), weights=weight[seen]))
+    remedy = "Give a horizon, or predict with tail='exponential'."
+    _refuse_infinite(np.isinf(predicted) & truth.event, cohort, remedy)
+    seen = np.flatnonzero(truth.event)
+    errors = np.abs(truth.time[seen] - cohort.origin - predicted[seen])
+    return float(np.average(errors, weights=truth.weight[seen]))
 
 
-def _refuse_infinite(predicted: Floats, weight: Floats, remedy: str) -> None:
-    refuse_rows(np.isinf(predicted) & (weight > 0), "time_pred is infinite", remedy)
+def _refuse_infinite(is_infinite: Bools, cohort: Cohort, remedy: str) -> None:
+    bad = np.zeros(cohort.n_rows, bool)
+    bad[cohort.rows[is_infinite]] = True
+    refuse_rows(bad, "time_pred is infinite", remedy)

@@ -1,28 +1,39 @@
 """The cumulative/dynamic AUC: how well risk tells those who had the event by t from the rest."""
 
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
+import pandas as pd
 
 from sksurv_lite._core.checks import listing, warn
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.ranking import is_ascending, sort_with_order
-from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.metrics._inputs import (
-    counted_rows,
-    read_from_start,
-    read_matrix,
-    read_times,
-    refuse_missing,
-)
-from sksurv_lite.metrics._status import Status, status_at
+from sksurv_lite._core.ranking import is_ascending, rank_values, sort_with_order
+from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite.metrics._cohort import read_cohort
+from sksurv_lite.metrics._inputs import read_matrix, read_times, read_train
+from sksurv_lite.metrics._status import Status, estimates_table, standard_error, status_at
 
 _PROBE_STEP = 64
 
 
+@overload
 def cumulative_dynamic_auc(
-    y_true: Any, risk: Any, times: Any, *, y_train: Any = None, sample_weight: Any = None
-) -> Floats:
+    y_true: Any, risk: Any, times: Any, *, details: Literal[True], **options: Any
+) -> pd.DataFrame: ...
+@overload
+def cumulative_dynamic_auc(y_true: Any, risk: Any, times: Any, **options: Any) -> Floats: ...
+def cumulative_dynamic_auc(  # type: ignore[misc]
+    y_true: Any,
+    risk: Any,
+    times: Any,
+    *,
+    given: Any = None,
+    cause: Any = None,
+    y_train: Any = None,
+    sample_weight: Any = None,
+    details: bool = False,
+    level: float = 0.95,
+) -> Floats | pd.DataFrame:
     """Return, at each time, the chance that a case has a higher risk than a control.
 
     Cases had the event by that time, and are weighted for censoring. Controls are known to have
@@ -31,77 +42,125 @@ def cumulative_dynamic_auc(
     Parameters
     ----------
     y_true : structured array of shape (n_samples,)
-        The target. Entry times are refused.
+        The target. With entry times it needs `given`.
     risk : array-like of shape (n_samples,) or (n_samples, n_times)
         Higher means an earlier event. One value a row, or one for each row and time, as from
         `predict_event_probability`.
     times : float or array-like of shape (n_times,)
-        In any order.
-    y_train : structured array, optional
-        The target from which to estimate censoring. The default is `y_true`.
-    sample_weight : array-like of shape (n_samples,), optional
-        The weight of each row of `y_true`.
+        In any order. They count from `given`.
+    cause : label, optional
+        The cause that makes a case. Rows that had another cause are controls.
+    given, y_train, sample_weight, details, level
+        As in `brier_score`.
 
     Returns
     -------
     ndarray of shape (n_times,)
-        NaN, with a warning, at a time with no case or no control.
+        NaN, with a warning, at a time with no case or no control. With `details`, a DataFrame
+        with the columns `time, estimate, se, lower, upper`.
+
+    References
+    ----------
+    Blanche, Dartigues and Jacqmin-Gadda, Statistics in Medicine 32 (2013).
+
+    Examples
+    --------
+    >>> from sksurv_lite import make_target
+    >>> y = make_target(time=[3, 7, 12, 12], event=[1, 1, 0, 0])
+    >>> cumulative_dynamic_auc(y, [4, 2, 3, 1], [5, 12]).tolist()
+    [1.0, 0.75]
     """
+    cohort = read_cohort(y_true, sample_weight, given, cause, risk=risk)
     times = read_times(times)
-    areas = areas_under_roc(y_true, risk, times, y_train, sample_weight)
+    risk = read_matrix(risk, "risk", cohort, 1 if np.ndim(risk) == 1 else len(times))
+    status = status_at(cohort, times, read_train(y_train))
+    if details:
+        table = auc_table(cohort.select(risk), status, level)
+        table.insert(0, "time", times)
+    areas = (
+        table["estimate"].to_numpy() if details else areas_under_roc(cohort.select(risk), status)
+    )
     if np.isnan(areas).any():
         warn(
             f"y_true has no comparable pair at time {listing(times[np.isnan(areas)])}, so the AUC "
             "there is NaN. It needs an event by that time, and a row that survived it."
         )
-    return areas
+    return table if details else areas
 
 
-def areas_under_roc(
-    y_true: Any, risk: Any, times: Floats, y_train: Any, sample_weight: Any
-) -> Floats:
-    """Return the AUC at each time, and NaN without a warning where it is undefined."""
-    truth = read_from_start(y_true, sample_weight, "The AUC")
-    train = None if y_train is None else read_from_start(y_train, None, "The AUC")
-    risk = read_matrix(risk, "risk", truth, 1 if np.ndim(risk) == 1 else len(times))
-    refuse_missing(risk, "risk", truth)
-    truth, risk = counted_rows(truth, risk)
-    return _areas(risk, status_at(truth, times, train))
-
-
-def _areas(risk: Floats, status: Status) -> Floats:
-    thresholds = status.threshold.reshape(risk.shape[1], -1)  # those that each column serves
-    areas = np.empty(thresholds.shape)
-    position, order = status.position.astype(np.int32), None  # narrow, to stay in cache
-    is_weighted = status.weight.min() < status.weight.max()
+def areas_under_roc(risk: Floats, status: Status) -> Floats:
+    """Return the AUC of the cohort's risks, and NaN without a warning where it is undefined."""
+    cohort, order = status.cohort, None
+    served = np.arange(len(status.times)).reshape(risk.shape[1], -1)  # the times of each column
+    is_case = cohort.is_case | ~cohort.truth.event  # a censored row has no weight as either
+    columns = status.survives_until, is_case, status.group, cohort.truth.weight, status.event_weight
+    varies = [values.min() < values.max() for values in columns]
+    areas = np.empty(served.shape)
     for k in range(risk.shape[1]):
         column = np.ascontiguousarray(risk[:, k])
         # Under proportional hazards, one sort serves every time.
         may_serve = order is not None and is_ascending(column[order[::_PROBE_STEP]])
         if not (may_serve and is_ascending(ordered := column[order])):
             order, ordered = sort_with_order(column)
-            weight = status.weight[order] if is_weighted else status.weight
-            rows = position[order], weight, status.event_weight[order]
-        areas[k] = _sweep(ordered, *rows, thresholds[k])
+            rows = [v.take(order) if moves else v for v, moves in zip(columns, varies, strict=True)]
+        areas[k] = [
+            _sweep(
+                ordered,
+                status.times[j],
+                status.survivor_factor[:, j].copy(),
+                status.share[:, j].copy(),
+                *rows,
+            )
+            for j in served[k]
+        ]
     return areas.ravel()
+
+
+def auc_table(risk: Floats, status: Status, level: float) -> pd.DataFrame:
+    """Return the AUC of the cohort's risks, with its intervals."""
+    areas, errors = np.full((2, len(status.times)), np.nan)
+    for k in range(len(status.times)):
+        if k < risk.shape[1]:
+            rank = rank_values(np.ascontiguousarray(risk[:, k]))[1]
+        known = status.at(k)
+        case, control = known.weight * known.is_case, known.weight * ~known.is_case
+        if case.any() and control.any():
+            case, control = case / case.sum(), control / control.sum()
+            beats, beaten_by = _share_below(rank, control), 1 - _share_below(rank, case)
+            areas[k] = case @ beats
+            slopes = case * (beats - areas[k]) + control * (beaten_by - areas[k])
+            errors[k] = standard_error(known.influence(slopes), status.cohort.truth.subject)
+    return estimates_table(areas, errors, level, 0, 1)
+
+
+def _share_below(rank: Ints, weight: Floats) -> Floats:
+    tied = np.bincount(rank, weight)
+    return (np.cumsum(tied) - tied / 2)[rank]
 
 
 @kernel
 def _sweep(
-    risk: Floats, position: Ints, weight: Floats, event_weight: Floats, thresholds: Ints
-) -> Floats:
+    risk: Floats,
+    time: float,
+    survivor_factor: Floats,
+    share: Floats,
+    survives_until: Floats,
+    is_case: Bools,
+    group: Ints,
+    weight: Floats,
+    event_weight: Floats,
+) -> float:
     """Go up the rows by risk, pairing each run of tied cases with the controls so far."""
-    areas = np.empty(len(thresholds))
-    for k, threshold in enumerate(thresholds):
-        pairs = cases = controls = tied_cases = tied_controls = 0.0
-        for row in range(len(risk)):
-            survived = position[row] >= threshold
-            tied_controls += weight[row] * survived
-            tied_cases += event_weight[row] * (not survived)
-            if row + 1 == len(risk) or risk[row + 1] != risk[row]:
-                pairs += tied_cases * (controls + tied_controls / 2)
-                cases += tied_cases
-                controls += tied_controls
-                tied_cases = tied_controls = 0.0
-        areas[k] = pairs / (cases * controls)
-    return areas
+    pairs = cases = controls = tied_cases = tied_controls = 0.0
+    for row in range(len(risk)):
+        own, survived = np.uint64(group[row]), time <= survives_until[row]
+        ended = event_weight[row] * share[own] * (not survived)
+        as_case = ended * is_case[row]
+        tied_controls += weight[row] * survivor_factor[own] * survived + (ended - as_case)
+        tied_cases += as_case
+        if row + 1 == len(risk) or risk[row + 1] != risk[row]:
+            pairs += tied_cases * (controls + tied_controls / 2)
+            cases += tied_cases
+            controls += tied_controls
+            tied_cases = tied_controls = 0.0
+    return pairs / (cases * controls)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.typing import Floats
+from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._data.outcome import Outcome
-from sksurv_lite._data.target import check_target
 from sksurv_lite._risk.risk_sets import index_times
-from sksurv_lite.metrics._inputs import counted_rows, read_times
+from sksurv_lite.metrics._cohort import Cohort
+from sksurv_lite.metrics._inputs import read_times
 from sksurv_lite.metrics._status import last_known_time
 
 _N_TIMES = 25
@@ -16,25 +16,22 @@ _N_TIMES = 25
 _SHARE_ENDED = 0.9
 
 
-def judging_times(y: Any, sample_weight: Any, times: Any, y_train: Any) -> Floats:
+def judging_times(cohort: Cohort, times: Any) -> Floats:
     """Return the default times, or the given ones moved back to within follow-up."""
-    truth = check_target(y, sample_weight)
     if times is None:
-        return default_times(truth)
-    train = None if y_train is None else check_target(y_train)
-    return np.minimum(read_times(times), last_known_time(counted_rows(truth)[0], train))
+        return default_times(cohort.truth, cohort.is_case) - cohort.origin
+    return np.minimum(read_times(times), last_known_time(cohort.truth) - cohort.origin)
 
 
-def default_times(truth: Outcome) -> Floats:
+def default_times(truth: Outcome, is_case: Bools) -> Floats:
     """Return evenly spaced quantiles of the event times up to the horizon.
 
     The horizon, which is always the last of them, is the time by which 90% of the rows have ended,
     or the first event if that is later. They start after the earliest events, since an AUC that
     rests on one case is noise.
     """
-    (truth,) = counted_rows(truth)
     slots = index_times(truth)
-    deaths = slots.ending(truth.weight * truth.event)
+    deaths = slots.ending(truth.weight * is_case)
     horizon = quantile_positions(slots.ending(truth.weight), _SHARE_ENDED)
     if not deaths.any():
         return slots.times[[horizon]]

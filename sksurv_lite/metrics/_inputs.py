@@ -1,4 +1,4 @@
-"""Read a metric's truth and predictions."""
+"""Read a metric's predictions and times."""
 
 from typing import Any
 
@@ -6,57 +6,45 @@ import numpy as np
 from sklearn.utils import check_array
 
 from sksurv_lite._core.checks import refuse_rows
+from sksurv_lite._core.jit import kernel, read_only
 from sksurv_lite._core.typing import Bools, Floats
-from sksurv_lite._data.columns import as_numbers
+from sksurv_lite._data.columns import as_floats, as_numbers, unmasked
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.target import check_target
 from sksurv_lite._data.times import check_times
+from sksurv_lite.metrics._cohort import Cohort
 
 
-def read_column(values: Any, name: str, truth: Outcome) -> Floats:
-    """Read one prediction for each row."""
-    column = as_numbers(values, name)
-    _check_length(column, name, truth)
-    refuse_missing(column, name, truth)
-    return column
+def read_column(values: Any, name: str, cohort: Cohort) -> Floats:
+    """Read one prediction for each row, and return those of the cohort."""
+    return cohort.select(read_matrix(values, name, cohort, 1)[:, 0])
 
 
-def read_matrix(values: Any, name: str, truth: Outcome, n_times: int) -> Floats:
+def read_matrix(values: Any, name: str, cohort: Cohort, n_times: int) -> Floats:
     """Read one prediction for each row and time. The result may be the caller's own memory."""
-    if np.ndim(values) == 1:
-        matrix = as_numbers(values, name)[:, None]
-    elif type(values) is np.ndarray and values.ndim == 2 and values.dtype.kind in "biuf":
-        matrix = values.astype(np.float64, copy=False)
-    else:
-        matrix = check_array(values, dtype=np.float64, ensure_all_finite=False, input_name=name)
-    _check_length(matrix, name, truth)
-    if matrix.shape[1] != n_times:
-        raise ValueError(
-            f"{name} has {matrix.shape[1]} column(s) but there are {n_times} times. Give one "
-            "column for each time."
+    matrix = _as_matrix(values, name, cohort, n_times)
+    if np.isnan(matrix.min()):
+        _refuse_missing(matrix, name, cohort)
+    return matrix
+
+
+def read_survival(values: Any, cohort: Cohort, n_times: int) -> Floats:
+    """Read a matrix as `read_matrix` does, and refuse a value outside [0, 1] that counts."""
+    matrix = _as_matrix(values, "survival", cohort, n_times)
+    may_be_bad = not (cohort.is_whole and matrix.min() >= 0 and matrix.max() <= 1)
+    if may_be_bad and (bad := _outside(matrix, cohort, 0.0, 1.0)).any():
+        _refuse_missing(matrix, "survival", cohort)
+        refuse_rows(
+            bad,
+            "survival is outside [0, 1]",
+            "Give probabilities, as from predict_survival_function, rather than risk scores.",
         )
     return matrix
 
 
-def refuse_missing(values: Floats, name: str, truth: Outcome) -> None:
-    """Refuse NaN in a row that counts."""
-    if np.isnan(values.min()):
-        refuse_rows(
-            _counted(np.isnan(values), truth),
-            f"{name} is missing (NaN)",
-            "If that is past the end of a curve's follow-up, predict with tail='flat'.",
-        )
-
-
-def refuse_non_probabilities(survival: Floats, truth: Outcome) -> None:
-    """Refuse a value outside [0, 1] in a row that counts."""
-    if not (survival.min() >= 0 and survival.max() <= 1):
-        refuse_missing(survival, "survival", truth)
-        refuse_rows(
-            _counted((survival < 0) | (survival > 1), truth),
-            "survival is outside [0, 1]",
-            "Give probabilities, as from predict_survival_function, rather than risk scores.",
-        )
+def read_survival_at(values: Any, cohort: Cohort) -> Floats:
+    """Read one probability for each row, and return those of the cohort."""
+    return cohort.select(read_survival(values, cohort, 1)[:, 0])
 
 
 def read_times(times: Any, name: str = "times") -> Floats:
@@ -68,43 +56,70 @@ def read_times(times: Any, name: str = "times") -> Floats:
     return values
 
 
-def read_from_start(y: Any, sample_weight: Any, metric: str) -> Outcome:
-    """Read a target for a metric that needs every row to be watched from time 0."""
-    outcome = check_target(y, sample_weight)
-    if has_late_entries(outcome):
+def read_time(time: Any) -> Floats:
+    """Read one horizon, as an array of one time."""
+    if len(times := read_times(time, "time")) > 1:
+        raise ValueError(f"time must be one horizon; got {len(times)}.")
+    return times
+
+
+def read_shares(values: Any, name: str) -> Floats:
+    """Read one number from 0 to 1, or several."""
+    shares = as_numbers(values if np.ndim(values) else [values], name)
+    if len(shares) == 0:
+        raise ValueError(f"{name} is empty. Give at least one value.")
+    refuse_rows(~((shares >= 0) & (shares <= 1)), f"{name} is outside [0, 1]", "Give fractions.")
+    return shares
+
+
+def read_train(y_train: Any) -> Outcome | None:
+    """Read the optional target from which to estimate censoring."""
+    return None if y_train is None else check_target(y_train)
+
+
+def _as_matrix(values: Any, name: str, cohort: Cohort, n_times: int) -> Floats:
+    values = unmasked(values)
+    if type(values) is np.ndarray and values.ndim in (1, 2) and values.dtype.kind in "biuf":
+        matrix = values.astype(np.float64, copy=False)
+    elif np.ndim(values) == 1:
+        matrix = as_floats(values, name)
+    else:
+        matrix = check_array(values, dtype=np.float64, ensure_all_finite=False, input_name=name)
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if len(matrix) != cohort.n_rows:
         raise ValueError(
-            f"{metric} cannot handle entry times: it needs every row to be observed from time 0. "
-            "Use concordance_index or concordance_index_ipcw, which respect them."
-        )
-    return outcome.replace(entry=None)
-
-
-def has_late_entries(outcome: Outcome) -> bool:
-    """Say whether a row that counts comes under observation after time 0."""
-    return outcome.entry is not None and bool(outcome.entry.any(where=outcome.weight > 0))
-
-
-def counted_rows(truth: Outcome, *predictions: Floats) -> tuple[Any, ...]:
-    """Return the truth and the predictions without the rows of weight 0."""
-    if truth.weight.all():
-        return truth, *predictions
-    used = truth.weight > 0
-    return truth.take(used), *(values[used] for values in predictions)
-
-
-def relative_weights(truth: Outcome) -> tuple[Outcome, float]:
-    """Scale the weights to at most 1, so that no product overflows; return the divisor too."""
-    scale = float(truth.weight.max())
-    return truth if scale == 1 else truth.replace(weight=truth.weight / scale), scale
-
-
-def _check_length(values: Floats, name: str, truth: Outcome) -> None:
-    if len(values) != len(truth.time):
-        raise ValueError(
-            f"The lengths differ: {name} has {len(values)} rows but y_true has {len(truth.time)}. "
+            f"The lengths differ: {name} has {len(matrix)} rows but y_true has {cohort.n_rows}. "
             "Give one prediction for each row."
         )
+    if matrix.shape[1] != n_times:
+        raise ValueError(
+            f"{name} has {matrix.shape[1]} column(s) but there are {n_times} times. Give one "
+            "column for each time."
+        )
+    return matrix
 
 
-def _counted(bad: Bools, truth: Outcome) -> Bools:
-    return bad.reshape(len(bad), -1).any(axis=1) & (truth.weight > 0)
+def _refuse_missing(matrix: Floats, name: str, cohort: Cohort) -> None:
+    refuse_rows(
+        _outside(matrix, cohort, -np.inf, np.inf),
+        f"{name} is missing (NaN)",
+        "If that is past the end of a curve's follow-up, predict with tail='flat'.",
+    )
+
+
+def _outside(matrix: Floats, cohort: Cohort, low: float, high: float) -> Bools:
+    """Mark the rows of the cohort that hold NaN or a value out of range."""
+    bad = np.zeros(cohort.n_rows, bool)
+    bad[cohort.rows] = ~cohort.select(_within(read_only(matrix), low, high))
+    return bad
+
+
+@kernel
+def _within(matrix: Floats, low: float, high: float) -> Bools:
+    within = np.empty(len(matrix), np.bool_)
+    for row in range(len(matrix)):
+        count = 0
+        for k in range(matrix.shape[1]):
+            count += (matrix[row, k] >= low) & (matrix[row, k] <= high)
+        within[row] = count == matrix.shape[1]
+    return within

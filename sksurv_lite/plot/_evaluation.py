@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._wrapper import SurvivalView, as_survival
-from sksurv_lite.metrics import brier_score, calibration_curve
-from sksurv_lite.metrics._auc import areas_under_roc
+from sksurv_lite._wrapper import as_survival
+from sksurv_lite.metrics._auc import areas_under_roc, auc_table
+from sksurv_lite.metrics._brier import brier_table, squared_errors
+from sksurv_lite.metrics._calibration import bin_rows, calibration_table, has_one_row_a_subject
+from sksurv_lite.metrics._forecasts import Forecasts, read_held_out
 from sksurv_lite.metrics._grid import judging_times
-from sksurv_lite.metrics._scorers import predicted_risk
-from sksurv_lite.plot._canvas import REFERENCE, Curve, Display, add_legend, draw_curve
+from sksurv_lite.metrics._inputs import read_time
+from sksurv_lite.metrics._recalibration import smooth_table
+from sksurv_lite.metrics._status import Status
+from sksurv_lite.plot._canvas import PLAIN, REFERENCE, Curve, Display, add_legend, draw_curve
 
 
 class CalibrationDisplay(Display):
@@ -24,6 +29,10 @@ class CalibrationDisplay(Display):
         The result of `sksurv_lite.metrics.calibration_curve`.
     time : float
         Its horizon.
+    smooth : DataFrame, optional
+        The result of `sksurv_lite.metrics.smooth_calibration_curve`, to draw through the groups.
+    cause : label, optional
+        The cause that the tables are of. The axes then show its incidence, and not survival.
     name : str, optional
         The label in the legend.
 
@@ -33,10 +42,29 @@ class CalibrationDisplay(Display):
         The groups drawn.
     intervals_ : LineCollection
         Their intervals.
+    smooth_line_ : Line2D or None
+        The smooth curve.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> model = CoxPH().fit(X[::2], y[::2])
+    >>> len(CalibrationDisplay.from_estimator(model, X[1::2], y[1::2], 52, n_bins=4).table)
+    4
     """
 
-    def __init__(self, table: pd.DataFrame, time: float, *, name: str | None = None) -> None:
-        self.table, self.time, self.name = table, time, name
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        time: float,
+        *,
+        smooth: pd.DataFrame | None = None,
+        cause: Any = None,
+        name: str | None = None,
+    ) -> None:
+        self.table, self.time, self.smooth, self.cause, self.name = table, time, smooth, cause, name
 
     @classmethod
     def from_estimator(
@@ -46,51 +74,93 @@ class CalibrationDisplay(Display):
         y: Any,
         time: float,
         *,
+        given: Any = None,
+        cause: Any = None,
+        tail: Any = "flat",
+        smooth: bool = False,
+        n_bins: int = 10,
+        strategy: str = "quantile",
+        level: float = 0.95,
+        sample_weight: Any = None,
         name: str | None = None,
         ax: Axes | None = None,
-        **options: Any,
     ) -> Self:
         """Group rows by their predicted S(time), and draw what each group went on to do.
 
         Parameters
         ----------
-        estimator, X, y, name, ax
+        estimator, X, y, cause, tail, sample_weight, name, ax
             As in `BrierDisplay.from_estimator`.
         time : float
-            The horizon.
-        **options
-            `n_bins`, `strategy`, `level` and `sample_weight`, as in `calibration_curve`.
+            The horizon, which counts from `given`.
+        given : float or array-like of shape (n_samples,), optional
+            When the forecasts are made. The default is time 0 where `calibration_curve` allows
+            that, and each row's entry where it does not, or with `smooth`.
+        smooth : bool, default=False
+            Whether to draw the smooth calibration curve and its band too.
+        n_bins, strategy, level
+            As in `calibration_curve`.
 
         Returns
         -------
         CalibrationDisplay
         """
-        model = as_survival(estimator)
-        survival = model.predict_survival_function(X, time, tail="flat")
-        table = calibration_curve(y, survival, time, **options)
-        return cls(table, time, name=_name(model, name)).plot(ax)
+        outcome, horizon = read_held_out(estimator, X, y, sample_weight), read_time(time)
+        at_entry = smooth or outcome.causes is not None or not has_one_row_a_subject(outcome)
+        forecasts = Forecasts(estimator, X, outcome, given, cause, tail=tail, at_entry=at_entry)
+        cohort, survival = forecasts.cohort, forecasts.survival(horizon)[:, 0]
+        bins = bin_rows(survival, cohort.truth.weight, n_bins, strategy)
+        return cls(
+            calibration_table(cohort, survival, horizon, bins, level),
+            horizon[0],
+            smooth=smooth_table(survival, forecasts.status(horizon).at(0), level)
+            if smooth
+            else None,
+            cause=forecasts.judged_cause,
+            name=model_name(estimator, name),
+        ).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         ax = self._open(ax, (4.6, 4.4))
-        x, y, lower, upper = self.table[["predicted", "observed", "lower", "upper"]].to_numpy().T
-        is_first = not ax.lines
-        self.line_ = draw_curve(ax, Curve(self.name, x, y), marker="o", markersize=4)
+        x, y, lower, upper = self._columns(self.table, "observed")
+        is_first, self.smooth_line_ = not ax.lines, None
+        style: dict[str, Any] = {"marker": "o", "markersize": 4}
+        if self.smooth is not None:
+            curve = Curve(self.name, *self._columns(self.smooth, "estimate"))
+            self.smooth_line_ = draw_curve(ax, curve)
+            style |= {"color": self.smooth_line_.get_color(), "linestyle": "None"}
+        self.line_ = draw_curve(ax, Curve(self.name, x, y), **style)
         self.intervals_ = ax.vlines(x, lower, upper, color=self.line_.get_color(), linewidth=0.9)
         if is_first:
             ax.axline((x[0], x[0]), slope=1, **REFERENCE)
         # Both axes span the same range, which need not be all of [0, 1] when events are rare.
         ax.update_datalim([(value, value) for value in ax.dataLim.extents])
         ax.autoscale_view()
-        ax.set_xlabel(f"Predicted survival at time {self.time:g}")
-        ax.set_ylabel("Observed survival")
-        add_legend(ax, [(self.line_, self.name)])
+        what = "survival" if self.cause is None else f"incidence of {self.cause}"
+        ax.set_xlabel(f"Predicted {what} at time {self.time:g}", **PLAIN)
+        ax.set_ylabel(f"Observed {what}", **PLAIN)
+        add_legend(ax, [(self.smooth_line_ or self.line_, self.name)])
         return self
+
+    def _columns(self, table: pd.DataFrame, observed: str) -> Any:
+        values = table[["predicted", observed, "lower", "upper"]].to_numpy().T
+        return values if self.cause is None else 1 - values
 
 
 class _OverTime(Display):
-    def __init__(self, times: Floats, scores: Floats, *, name: str | None = None) -> None:
-        self.times, self.scores, self.name = times, scores, name
+    def __init__(
+        self,
+        times: Floats,
+        scores: Floats,
+        *,
+        lower: Floats | None = None,
+        upper: Floats | None = None,
+        name: str | None = None,
+        xlabel: str = "Time",
+    ) -> None:
+        self.times, self.scores, self.lower, self.upper = times, scores, lower, upper
+        self.name, self.xlabel = name, xlabel
 
     @classmethod
     def from_estimator(
@@ -100,8 +170,13 @@ class _OverTime(Display):
         y: Any,
         times: Any = None,
         *,
+        given: Any = None,
+        cause: Any = None,
         y_train: Any = None,
+        censoring: Any = None,
+        tail: Any = "flat",
         sample_weight: Any = None,
+        level: float | None = 0.95,
         name: str | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -115,10 +190,14 @@ class _OverTime(Display):
             Held-out rows and their target.
         times : array-like, optional
             The default is that of `survival_scorer`, and its rules for follow-up apply.
-        y_train : structured array, optional
-            The target from which to estimate censoring. The default is `y`.
+        given : float or array-like of shape (n_samples,), optional
+            When the forecasts are made. With entry times the default is each row's entry.
+        cause, y_train, censoring, tail
+            As in `survival_scorer`.
         sample_weight : array-like of shape (n_samples,), optional
             The weight of each row.
+        level : float or None, default=0.95
+            The coverage of the pointwise band. None draws no band.
         name : str, optional
             The label in the legend. The default is the estimator's class.
         ax : matplotlib axes, optional
@@ -128,23 +207,37 @@ class _OverTime(Display):
         -------
         The display.
         """
-        model = as_survival(estimator)
-        times = np.unique(judging_times(y, sample_weight, times, y_train))
-        scores = cls._score(model, X, y, times, y_train, sample_weight)
-        return cls(times, scores, name=_name(model, name)).plot(ax)
+        if level is not None:
+            check_number("level", level, 0, 1, strict=True)
+        outcome = read_held_out(estimator, X, y, sample_weight)
+        forecasts = Forecasts(estimator, X, outcome, given, cause, y_train, censoring, tail)
+        times = np.unique(judging_times(forecasts.cohort, times))
+        survival, status = forecasts.survival(times), forecasts.status(times)
+        labels: dict[str, Any] = {"name": model_name(estimator, name)}
+        if forecasts.cohort.given is not None:
+            labels["xlabel"] = "Time after the forecast"
+        if level is None:
+            return cls(times, cls._scores(survival, status), **labels).plot(ax)
+        table = cls._table(survival, status, level)
+        scores, lower, upper = table[["estimate", "lower", "upper"]].to_numpy().T
+        return cls(times, scores, lower=lower, upper=upper, **labels).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         ax = self._open(ax)
         self._prepare(ax)
-        curve = Curve(self.name, self.times, self.scores)
+        curve = Curve(self.name, self.times, self.scores, self.lower, self.upper)
         self.line_ = draw_curve(ax, curve, marker="o", markersize=2.5)
-        ax.set_xlabel("Time")
+        ax.set_xlabel(self.xlabel)
         add_legend(ax, [(self.line_, self.name)])
         return self
 
     @staticmethod
-    def _score(model: SurvivalView, X: Any, y: Any, times: Floats, train: Any, w: Any) -> Floats:
+    def _scores(survival: Floats, status: Status) -> Floats:
+        raise NotImplementedError
+
+    @staticmethod
+    def _table(survival: Floats, status: Status, level: float) -> pd.DataFrame:
         raise NotImplementedError
 
     def _prepare(self, ax: Axes) -> None:
@@ -158,19 +251,35 @@ class BrierDisplay(_OverTime):
     ----------
     times, scores : ndarray of shape (n_times,)
         Ascending times, and the score at each.
+    lower, upper : ndarray of shape (n_times,), optional
+        The band.
     name : str, optional
         The label in the legend.
+    xlabel : str, default="Time"
+        The label of the time axis.
 
     Attributes
     ----------
     line_ : Line2D
         The scores drawn.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> model = CoxPH().fit(X[::2], y[::2])
+    >>> BrierDisplay.from_estimator(model, X[1::2], y[1::2], [26, 52]).scores.shape
+    (2,)
     """
 
     @staticmethod
-    def _score(model: SurvivalView, X: Any, y: Any, times: Floats, train: Any, w: Any) -> Floats:
-        survival = model.predict_survival_function(X, times, tail="flat")
-        return brier_score(y, survival, times, y_train=train, sample_weight=w)
+    def _scores(survival: Floats, status: Status) -> Floats:
+        return squared_errors(survival, status)
+
+    @staticmethod
+    def _table(survival: Floats, status: Status, level: float) -> pd.DataFrame:
+        return brier_table(survival, status, level)
 
     def _prepare(self, ax: Axes) -> None:
         ax.set_ylabel("Brier score")
@@ -181,11 +290,24 @@ class AUCDisplay(_OverTime):
     """The cumulative/dynamic AUC over time. 0.5 is chance; a time with no pair is left blank.
 
     The parameters and attributes are those of `BrierDisplay`.
+
+    Examples
+    --------
+    >>> from sksurv_lite import CoxPH
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> model = CoxPH().fit(X[::2], y[::2])
+    >>> bool(AUCDisplay.from_estimator(model, X[1::2], y[1::2], [26, 52]).scores.min() > 0.5)
+    True
     """
 
     @staticmethod
-    def _score(model: SurvivalView, X: Any, y: Any, times: Floats, train: Any, w: Any) -> Floats:
-        return areas_under_roc(y, predicted_risk(model, X, times), times, train, w)
+    def _scores(survival: Floats, status: Status) -> Floats:
+        return areas_under_roc(-survival, status)
+
+    @staticmethod
+    def _table(survival: Floats, status: Status, level: float) -> pd.DataFrame:
+        return auc_table(-survival, status, level)
 
     def _prepare(self, ax: Axes) -> None:
         ax.set_ylabel("AUC")
@@ -194,5 +316,6 @@ class AUCDisplay(_OverTime):
         ax.update_datalim([(self.times[0], 0.5), (self.times[0], 1)])
 
 
-def _name(model: SurvivalView, name: str | None) -> str:
-    return type(model.estimator).__name__ if name is None else name
+def model_name(estimator: Any, name: str | None) -> str:
+    """Return the label of a model in a legend."""
+    return type(as_survival(estimator).estimator).__name__ if name is None else name

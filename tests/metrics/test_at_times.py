@@ -74,9 +74,10 @@ def test_a_test_set_that_outlasts_training_keeps_its_whole_weight():
     assert_allclose(brier_score(y, np.full((300, 3), 0.5), [3, 5, 15], y_train=train), 0.25)
 
 
-def test_a_test_set_that_ends_before_training_needs_no_warning():
+def test_a_test_set_that_ends_before_training_keeps_its_whole_weight():
     train = make_target(time=[3, 12, 20, 20], event=[1, 0, 0, 0])
-    assert_allclose(brier_score(CAPPED, np.full(4, 0.5), 15, y_train=train), [0.125])
+    with pytest.warns(UserWarning, match="past the end of follow-up"):
+        assert_allclose(brier_score(CAPPED, np.full(4, 0.5), 15, y_train=train), [0.25])
 
 
 def test_past_the_end_of_follow_up():
@@ -152,7 +153,7 @@ def test_calibration_respects_late_entry_and_refuses_intervals():
     expected = KaplanMeier().fit(None, y).predict_survival_function(None, 5)[0]
     assert_allclose(calibration_curve(y, np.full(len(y), 0.5), 5)["observed"], expected)
     intervals = make_target(time=[1, 2], event=[0, 1], entry=[0, 1], subject=[7, 7])
-    with pytest.raises(ValueError, match="cannot handle entry times"):
+    with pytest.raises(ValueError, match="entry times.*given="):
         calibration_curve(intervals, [0.5, 0.5], 1)
 
 

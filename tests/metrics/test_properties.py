@@ -97,13 +97,10 @@ def test_entries_of_zero_are_no_entries(metric):
 
 
 @pytest.mark.parametrize("name", ["auc", "brier", "integrated", "error", "capped error"])
-def test_late_entry_is_refused_where_it_cannot_be_respected(name):
+def test_late_entry_needs_given(name):
     late = slow.sample(7, 80, entry=True)[0]
-    with pytest.raises(ValueError, match="cannot handle entry times"):
+    with pytest.raises(ValueError, match="entry times.*given="):
         METRICS[name](late, P)
-    if name != "error":
-        with pytest.raises(ValueError, match="cannot handle entry times"):
-            METRICS[name](Y, P, y_train=late)
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_default_times_treat_weights_as_repeats(cox, name):
 
 
 def test_default_times_are_the_same_for_every_candidate():
-    times = default_times(check_target(Y))
+    times = default_times(check_target(Y), Y["event"])
     assert times[-1] == np.quantile(Y["time"], 0.9, method="inverted_cdf")
     for rows in (Y["time"] < 4, Y["time"] > 6):
         model = CoxPH().fit(X[rows], Y[rows])
@@ -114,12 +114,12 @@ def test_default_times_are_the_same_for_every_candidate():
 
 def test_default_times_do_not_rest_on_the_first_few_events():
     y = make_target(time=np.arange(1, 1001), event=np.ones(1000, bool))
-    assert_array_equal(default_times(check_target(y)), np.arange(36, 901, 36))
+    assert_array_equal(default_times(check_target(y), y["event"]), np.arange(36, 901, 36))
 
 
 def test_default_times_cover_capped_months_under_heavy_censoring():
     y = make_target(time=np.r_[1:13, np.full(900, 12)], event=np.arange(912) < 12)
-    assert_array_equal(default_times(check_target(y)), np.arange(1, 13))
+    assert_array_equal(default_times(check_target(y), y["event"]), np.arange(1, 13))
 
 
 def test_no_scorer_fails_on_200_folds_of_capped_months():
@@ -153,14 +153,13 @@ def test_times_past_a_short_fold_move_back_to_its_end(cox):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_entry_times_are_respected_or_refused(cox, name):
+def test_entry_times_are_respected(cox, name):
     late = slow.sample(0, 300, entry=True)[0]
     if name.startswith("concordance"):
         metric = getattr(metrics, name.replace("concordance", "concordance_index"))
         assert survival_scorer(name)(cox, X, late) == metric(late, RISK) != metric(Y, RISK)
     else:
-        with pytest.raises(ValueError, match="cannot handle entry times"):
-            survival_scorer(name)(cox, X, late)
+        assert survival_scorer(name)(cox, X, late) != survival_scorer(name)(cox, X, Y)
 
 
 @pytest.mark.parametrize(
@@ -178,9 +177,11 @@ def test_bad_options_fail_before_any_search(name, options, message):
         survival_scorer(name, **options)
 
 
-def test_another_kind_of_model_is_refused():
+def test_another_kind_of_model_has_a_concordance_only():
+    model = LinearRegression().fit(X, -Y["time"])
+    assert survival_scorer("concordance")(model, X, Y) == metrics.concordance_index(Y, RISK)
     with pytest.raises(TypeError, match="LinearRegression"):
-        survival_scorer("concordance")(LinearRegression().fit(X, Y["time"]), X, Y)
+        survival_scorer("neg_brier")(model, X, Y)
 
 
 def test_repr():
