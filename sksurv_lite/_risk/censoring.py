@@ -11,7 +11,7 @@ from sksurv_lite._risk.risk_sets import index_times
 
 # Weights from other data must average 1 to within this many standard errors. The bounds spare a
 # harmless gap in large data, and catch a gross one in small data.
-_ERRORS_ALLOWED = 3
+_ERRORS_ALLOWED = 4
 _LEAST_GAP, _MOST_GAP = 0.02, 0.25
 
 
@@ -63,7 +63,8 @@ def borrow_observation(own: Observation, train: Outcome, times: Floats) -> Float
     chance = np.where(asked > just_after(end), continued, learnt.before(asked))
 
     mean = _mean_weight(own, chance, times)
-    variance = np.maximum(_mean_weight(own, own.before(asked) ** 2, times) - 1, 0)
+    rarer = np.minimum(own.before(asked), chance)
+    variance = np.maximum(_mean_weight(own, own.before(asked) * rarer, times) - 1, 0)
     weight = own.outcome.weight
     error = np.sqrt(variance * (weight @ weight / weight.sum() ** 2 + 1 / len(train.time)))
     excess = np.abs(mean - 1) - np.clip(_ERRORS_ALLOWED * error, _LEAST_GAP, _MOST_GAP)

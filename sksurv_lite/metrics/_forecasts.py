@@ -95,7 +95,8 @@ class Forecasts:
 
     def survival(self, times: Floats) -> Floats:
         """Return S, or 1 less the incidence of the cause."""
-        view, options = as_survival(self.model), {"given": self.cohort.given, "tail": self.tail}
+        view = as_survival(self.model)
+        options: dict[str, Any] = {"given": self.cohort.given, "tail": self.tail}
         if (cause := self.judged_cause) is None:
             survival = view.predict_survival_function(self.features, times, **options)
         else:

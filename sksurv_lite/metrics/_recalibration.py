@@ -228,7 +228,7 @@ def _regress(basis: Floats, known: Known) -> _Fit:
 
     def loss(coef: Floats) -> tuple[float, Floats]:
         value, slope, _ = _loss_by_row(basis @ coef, is_case)
-        return weight @ value, (weight * slope) @ basis
+        return float(weight @ value), (weight * slope) @ basis
 
     def information(coef: Floats) -> Floats:
         return (basis.T * (weight * _loss_by_row(basis @ coef, is_case)[2])) @ basis

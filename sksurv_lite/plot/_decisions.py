@@ -168,7 +168,8 @@ class DecisionCurveDisplay(Display):
         top = 1.08 * np.nanmax([*treat_all, *model[2 if self.band else 0], 0.001])
         if is_first:
             (everyone,) = ax.plot(x, treat_all, **REFERENCE)
-            nobody = ax.axhline(0, **REFERENCE | {"linestyle": ":"})
+            nobody = ax.axhline(0, **REFERENCE)
+            nobody.set_linestyle(":")
             add_legend(ax, [(everyone, "Treat all"), (nobody, "Treat none")])
         else:
             top = max(top, ax.get_ylim()[1])

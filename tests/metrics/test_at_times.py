@@ -153,7 +153,7 @@ def test_calibration_respects_late_entry_and_refuses_intervals():
     expected = KaplanMeier().fit(None, y).predict_survival_function(None, 5)[0]
     assert_allclose(calibration_curve(y, np.full(len(y), 0.5), 5)["observed"], expected)
     intervals = make_target(time=[1, 2], event=[0, 1], entry=[0, 1], subject=[7, 7])
-    with pytest.raises(ValueError, match="entry times.*given="):
+    with pytest.raises(ValueError, match=r"entry times.*given="):
         calibration_curve(intervals, [0.5, 0.5], 1)
 
 

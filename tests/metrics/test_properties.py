@@ -99,7 +99,7 @@ def test_entries_of_zero_are_no_entries(metric):
 @pytest.mark.parametrize("name", ["auc", "brier", "integrated", "error", "capped error"])
 def test_late_entry_needs_given(name):
     late = slow.sample(7, 80, entry=True)[0]
-    with pytest.raises(ValueError, match="entry times.*given="):
+    with pytest.raises(ValueError, match=r"entry times.*given="):
         METRICS[name](late, P)
 
 
