@@ -91,6 +91,11 @@ def _parse(column: pd.Series, name: str) -> _Dates:
         return _Dates(dates.where(dates < pd.Timestamp(_NEVER, tz=dates.tz)))
     if column.dtype.kind == "M":
         return _parse(column.array.__arrow_array__().to_pandas(), name)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        raise ValueError(
+            f"{name} holds periods. Choose a moment in each with to_timestamp; a reading of a "
+            "whole month is known only at its end."
+        )
     if column.dtype.kind in "biufm" and column.notna().any():
         raise ValueError(f"{name} holds numbers, not dates. For durations use make_target.")
     codes, distinct = pd.factorize(column)

@@ -106,6 +106,11 @@ def make_snapshots(
     fixed_features = [c for c in fixed.columns if c not in (on, cause, *columns.values())]
     varying_features = [c for c in varying.columns if c not in (on, date)]
     _check_joinable(fixed, varying, [c for c in fixed_features if c in varying_features])
+    for name in {"cutoff", "observed_from"} - columns.keys():
+        if isinstance(named[name], str) and not named[name].strip()[:4].isdigit():
+            raise ValueError(
+                f"{name}={named[name]!r} is no ISO 8601 date, and no column of subjects."
+            )
     if any(np.ndim(value) for value in (cutoff, observed_from)):
         raise ValueError("cutoff and observed_from are each one moment, or a column's name.")
 
@@ -231,10 +236,13 @@ def _report_unused(lives: Lives, ids: pd.Index, owners: Ints, dates: Floats, row
 def _gather(frame: nw.DataFrame[Any], names: list[str], rows: Ints) -> nw.DataFrame[Any] | None:
     if not names:
         return None
-    taken = nw.maybe_reset_index(frame[names][np.maximum(rows, 0)])
+    positions = [frame.columns.index(name) for name in names]  # a name may itself be an integer
+    taken = nw.maybe_reset_index(frame[:, positions][np.maximum(rows, 0)])
     is_read = rows != _NO_READING
     if is_read.all():
         return taken
+    if isinstance(native := taken.to_native(), pd.DataFrame):
+        return nw.from_native(native[is_read].reindex(native.index), eager_only=True)
     mask = nw.new_series("is_read", is_read, backend=frame.implementation)
     return taken.with_columns(nw.when(mask).then(nw.col(name)).alias(name) for name in names)
 

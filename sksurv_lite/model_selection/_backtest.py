@@ -130,12 +130,12 @@ def backtest(
         history.check_cutoff(moment, horizon, label)
 
     recipe = _Recipe(estimator, horizon, cause, tail, landmarks, sample_weight is not None)
-    tasks = (
+    # joblib asks for a task as another ends. Not every backend can tell us of results.
+    progress = tqdm(labels, unit="cut-off", disable=not verbose)
+    results = Parallel(n_jobs, pre_dispatch="n_jobs")(
         delayed(_run)(recipe, table.data, history, moment, label)
-        for label, moment in zip(labels, moments, strict=True)
+        for label, moment in zip(progress, moments, strict=True)
     )
-    running = Parallel(n_jobs, return_as="generator" if verbose else "list")(tasks)
-    results = list(tqdm(running, total=len(labels), unit="cut-off", disable=not verbose))
     scores = pd.DataFrame([own for own, _ in results], labels)
     if not return_forecasts:
         return scores

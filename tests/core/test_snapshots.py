@@ -82,6 +82,11 @@ def test_subjects_with_no_reading(library):
     assert y[["entry", "time", "event"]][[0, 3]].tolist() == [(0, 15, True), (0, 7, False)]
 
 
+def test_integer_column_labels():
+    X, _ = join(readings=READINGS.rename(columns={"use": 0}), before_first="missing")
+    assert_array_equal(X[0], [4, 2, 7, 1, np.nan, 6])
+
+
 def test_a_reading_after_the_end_warns_and_changes_nothing():
     late = pd.concat([READINGS, pd.DataFrame({"id": ["b"], "day": [26], "use": [0]})])
     with pytest.warns(UserWarning, match="position 8, are dated after their subject's end"):
@@ -127,6 +132,7 @@ def test_a_same_day_cancellation_counts():
         ({"end": "left"}, "no column 'left'"),
         ({"cutoff": "2024-01-01"}, "numbers but cutoff do not"),
         ({"cutoff": [40, 40, 40]}, "one moment"),
+        ({"cutoff": "seen"}, "no column of subjects"),
         ({"before_first": "drop"}, "before_first must be"),
     ],
 )

@@ -130,6 +130,7 @@ def test_observed_from_sets_entry():
         ({"start": [None, *START[1:]]}, "start is missing"),
         ({"end": ["03/04/2024", *END[1:]]}, "end is not an ISO 8601 date.*position 0"),
         ({"end": [1, 2, 3, 4]}, "end holds numbers"),
+        ({"end": pd.period_range("2024-01", periods=4, freq="M")}, "end holds periods"),
         ({"end": END[:2]}, "lengths differ"),
         ({"observed_from": "2024-01-28"}, "never at risk"),
         ({"start": ["2024-01-01T00:00Z", *START[1:]]}, "start.*time zone"),
