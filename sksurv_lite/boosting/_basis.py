@@ -11,6 +11,7 @@ from sksurv_lite.boosting._binning import Binning
 # The kinds of term. Each kind has a penalty of its own.
 STRAIGHT, LEVELS, BENDS = range(3)
 N_KINDS = 3
+DECAY=1
 N_BENDS = 4
 # A line stops rising beyond this share of the rows at each end, so that outliers do not steer it.
 CLIPPED = 0.01
@@ -99,5 +100,5 @@ def _make_curves(shares: Floats, values: Floats, may_bend: bool) -> Floats:
     line -= shares @ line
     n_bins = int(np.count_nonzero(shares))
     speeds = np.arange(1, 1 + (min(N_BENDS, n_bins - 1) if may_bend and n_bins > 2 else 0))
-    waves = np.cos(np.pi * np.outer(reached - shares / 2, speeds)) / speeds
+    waves = np.cos(np.pi * np.outer(reached - shares / 2, speeds)) / speeds**DECAY
     return np.column_stack([line / np.sqrt(shares @ line**2), waves - shares @ waves])

@@ -18,6 +18,7 @@ from sksurv_lite.model_selection import EventStratifiedKFold
 _FEWEST_EVENTS = 10
 # Above this many rows one model is fitted, rather than one for each fold.
 _LARGE = 30_000
+TOL=[1e-5]
 EXTRA: dict[str, Any] = {}
 
 
@@ -67,12 +68,15 @@ def settle(model: Any, table: Table, schema: Schema, outcome: Outcome) -> Settin
     if not is_large:  # noise in each tree, which the many trees of a low rate average away
         trees |= {"extra_trees": True, "bagging_fraction": 0.7, "bagging_freq": 1}
     stops_early = model.early_stopping in ("auto", True)
+    is_tiny = stops_early and count_cases(outcome) < _FEWEST_EVENTS
+    # LightGBM cannot sample from one row, and no split is possible anyway.
+    max_iter = 0 if is_tiny or n_rows < 2 * model.min_samples_leaf else model.max_iter
     return Settings(
         proportional=bool(model.proportional),
-        max_iter=0 if stops_early and _count_cases(outcome) < _FEWEST_EVENTS else model.max_iter,
-        stops_early=stops_early,
+        max_iter=max_iter,
+        stops_early=stops_early and not is_tiny,
         patience=_or_auto(model.n_iter_no_change, int(np.clip(1.2 / rate, 4, 200))),
-        tol=1e-5,
+        tol=TOL[0],
         monotone=_read_signs(model.monotonic_cst, table, schema),
         seed=int(check_random_state(model.random_state).randint(2**31 - 1)),
         trees=trees | EXTRA,
@@ -81,7 +85,7 @@ def settle(model: Any, table: Table, schema: Schema, outcome: Outcome) -> Settin
 
 def choose_folds(outcome: Outcome, settings: Settings) -> list[Ints]:
     """Return the rows that each member holds out. A subject's rows stay together."""
-    if not settings.stops_early or _count_cases(outcome) < _FEWEST_EVENTS:
+    if not settings.stops_early:
         return [np.empty(0, np.intp)]
     is_large = len(outcome.time) > _LARGE
     splitter = EventStratifiedKFold(10 if is_large else 5, shuffle=True, random_state=settings.seed)
@@ -89,7 +93,7 @@ def choose_folds(outcome: Outcome, settings: Settings) -> list[Ints]:
     return [next(splits)[1]] if is_large else [held_out for _, held_out in splits]
 
 
-def _count_cases(outcome: Outcome) -> int:
+def count_cases(outcome: Outcome) -> int:
     """Count the rows, or else the subjects, that have an event."""
     if outcome.subject is None:
         return int(outcome.event.sum())

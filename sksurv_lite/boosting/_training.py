@@ -16,6 +16,7 @@ from sksurv_lite.boosting._start import AdditiveStart
 from sksurv_lite.boosting._trees import Grower, make_dataset
 
 # The start is fitted to about this many rows at most, and fewer if that would take over 200 MB.
+GATE=0
 _START_ROWS, _START_VALUES = 30_000, 25_000_000
 
 
@@ -71,6 +72,8 @@ class Training:
     def boost(self, predictor: int, verbose: int) -> Stage:
         """Grow every member in step, and keep the round at which they did best together."""
         plan, members = self.plan, self.members
+        if not plan.max_iter:
+            return Stage([], 0, np.zeros(int(plan.stops_early)))
         growers = [Grower(self.dataset, plan.of_trees(predictor, k)) for k in range(len(members))]
         n_events = sum(member.held_out_loss.deaths.sum() for member in members)
         scores = [self._score()] if plan.stops_early else []
@@ -85,6 +88,7 @@ class Training:
                 best, kept = n_iter, _progress(growers)
             elif n_iter - best >= plan.patience:
                 break
+        if scores and scores[best]-scores[0] < GATE: best, kept = 0, [(0, np.zeros(len(g.sum))) for g in growers]
         trees = []
         for member, grower, (n_trees, total) in zip(members, growers, kept, strict=True):
             member.predictors[predictor] = member.start[predictor] + total
