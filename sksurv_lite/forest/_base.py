@@ -14,6 +14,7 @@ from sksurv_lite.forest._growing.risks import count_levelling_trees, level_perio
 from sksurv_lite.forest._growing.training import Layout, Timeline
 from sksurv_lite.forest._inspecting.text import describe_tree
 from sksurv_lite.forest._periods import Periods
+from sksurv_lite.forest._predicting.long_leaves import LongLeafCurves, has_long_leaves
 from sksurv_lite.forest._predicting.mean import MeanCurves
 from sksurv_lite.forest._predicting.pooled import PooledCurves
 from sksurv_lite.forest._predicting.routing import Router
@@ -128,9 +129,9 @@ class TreeModel(SurvivalEstimator):
 
     def _curves(self, X: Any, **options: Any) -> MeanCurves | PooledCurves:
         router = self._route(X, **options)
-        if self._periods is None:
-            return MeanCurves(router, self._timeline)
-        return PooledCurves(router, self._timeline, self._periods)
+        if self._periods is not None:
+            return PooledCurves(router, self._timeline, self._periods)
+        return (LongLeafCurves if has_long_leaves(router) else MeanCurves)(router, self._timeline)
 
     def _find_leaves(self, X: Any) -> Ints:
         router = self._route(X)

@@ -30,6 +30,11 @@ def inner_kernel(function: Function) -> Function:
     return entry_kernel(function, no_cpython_wrapper=True)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """Compile a kernel into its callers. In a small node, passing arrays rivals using them."""
+    return entry_kernel(function, no_cpython_wrapper=True, forceinline=True)
+
+
 @inner_kernel
 def indicator(flag: bool) -> float:
     """Return 0.0 or 1.0 by a look-up. A cast would compile to a branch, often mispredicted."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import indicator, inner_kernel, int64
+from sksurv_lite.forest._compile import indicator, inlined_kernel, inner_kernel, int64
 from sksurv_lite.forest._growing.histogram import Lineup
 from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node, is_death
 
@@ -17,6 +17,7 @@ LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE = range(4)
 FEW_LEVELS = 8
 
 _END = -1
+_BLOCK_RECORDS = 32
 
 
 class Sweep(NamedTuple):
@@ -39,37 +40,48 @@ def beats(gain: float, best: float) -> bool:
     return gain > best * (1 + ROUND_OFF) + ROUND_OFF**2
 
 
-@inner_kernel
-def screen_cuts(lineup: Lineup, size: float, first: int, stop: int) -> tuple[int, float]:
-    """Maximise excess² / (left size x right size / size).
+@inlined_kernel
+def screen_cuts(
+    lineup: Lineup, size: float, first: int, stop: int, gains: Floats
+) -> tuple[int, float]:
+    """Maximise excess² / (left size x right size / size). `gains` is room to work in.
 
     That is the log-rank score statistic up to a factor that is constant in the node, and a close
     approximation of the log-rank statistic when sizes are expected deaths.
     """
-    best, best_gain = first, 0.0
-    excess = left = 0.0
+    excess = left = highest = 0.0
     least = ROUND_OFF * size * size
-    for cut in range(stop):
-        total = lineup.bins[lineup.order[cut]]
-        excess, left = excess + total.excess, left + total.size
-        gain = excess * excess * size / max(left * (size - left), least)
-        if cut >= first and beats(gain, best_gain):
-            best, best_gain = cut, gain
-    return best, best_gain
+    for code in lineup.order[:first]:
+        excess, left = excess + lineup.bins[code].excess, left + lineup.bins[code].size
+    for place, code in enumerate(lineup.order[first:stop]):
+        excess, left = excess + lineup.bins[code].excess, left + lineup.bins[code].size
+        gains[place] = gain = excess * excess * size / max(left * (size - left), least)
+        highest = max(highest, gain)
+    place = 0
+    while beats(highest, gains[np.uint64(place)]):
+        place += 1
+    return first + place, gains[place] if beats(highest, 0.0) else 0.0
 
 
-@inner_kernel
-def logrank_at(node: Node, lineup: Lineup, cut: int, left_at_risk: Floats) -> float:
-    """Return the exact log-rank chi-squared of one cut."""
+@inlined_kernel
+def logrank_at(node: Node, lineup: Lineup, cut: int, to_beat: float, left_at_risk: Floats) -> float:
+    """Return the exact log-rank chi-squared of one cut, or 0 once it cannot reach `to_beat`."""
     excess = left = variance = 0.0
-    for place in range(cut + 1):
-        excess += lineup.bins[lineup.order[place]].excess
-    for i in range(len(node.records)):
-        left += node.records[i].weight * indicator(lineup.position[lineup.codes[i]] <= cut)
-        left_at_risk[node.rank[i]] = left
-    for k in range(node.n_times):
-        left = left_at_risk[k]
-        variance += node.deaths.variance[k] * left * (node.deaths.at_risk[k] - left)
+    for code in lineup.order[: cut + 1]:
+        excess += lineup.bins[code].excess
+    n_records, n_summed = len(node.records), 0
+    for start in range(0, n_records, _BLOCK_RECORDS):
+        stop = min(start + _BLOCK_RECORDS, n_records)
+        for i in range(np.uint64(start), np.uint64(stop)):
+            left += node.records[i].weight * indicator(lineup.position[lineup.codes[i]] <= cut)
+            left_at_risk[node.rank[i]] = left
+        n_whole = node.n_times if stop == n_records else int64(node.rank[stop])
+        for k in range(np.uint64(n_summed), np.uint64(n_whole)):
+            at_risk = left_at_risk[k]
+            variance += node.deaths.variance[k] * at_risk * (node.deaths.at_risk[k] - at_risk)
+        if variance * to_beat > excess * excess:  # and the variance only grows
+            return 0.0
+        n_summed = n_whole
     return _chi_squared(excess, variance)
 
 

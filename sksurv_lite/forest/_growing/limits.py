@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite.forest._compile import inner_kernel, int64
+from sksurv_lite.forest._compile import inlined_kernel, inner_kernel, int64
 from sksurv_lite.forest._growing.histogram import Lineup
 from sksurv_lite.forest._growing.tallies import Node, is_death
 
@@ -17,7 +17,7 @@ class LeafLimits(NamedTuple):
     spared: float  # or, in their place, this many fewer deaths than expected
 
 
-@inner_kernel
+@inlined_kernel
 def allowed_cuts(node: Node, lineup: Lineup, limits: LeafLimits) -> tuple[int, int]:
     """Return the range of the cuts that leave enough rows and death times on both sides."""
     n_bins = len(lineup.order)

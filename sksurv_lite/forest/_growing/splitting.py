@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import indicator, inner_kernel, int64
+from sksurv_lite.forest._compile import indicator, inlined_kernel, inner_kernel, int64
 from sksurv_lite.forest._growing.binning import Bins, count_up_to
 from sksurv_lite.forest._growing.causes import Causes, leading_cause, screen_causes
 from sksurv_lite.forest._growing.criteria import (
@@ -115,6 +115,7 @@ def find_split(
             is_categorical,
             rules,
             feature_key,
+            best.gain,
             search.keys,
             search.running,
             search.sweep,
@@ -125,19 +126,23 @@ def find_split(
     return best
 
 
-@inner_kernel
+@inlined_kernel
 def _cut_feature(
     node: Node,
     blank: Lineup,
     is_categorical: bool,
     rules: Rules,
     key: int,
+    to_beat: float,
     keys: Floats,
     running: Floats,
     sweep: Sweep,
     causes: Causes | None,
 ) -> tuple[float, int, int, int]:
-    """Return the best gain, the part of the order that has it, and the cut."""
+    """Return the best gain, the part of the order that has it, and the cut.
+
+    A gain below `to_beat` may be understated.
+    """
     codes, bins, order, position = blank
     fill_bins(codes, node.tallies, bins)
     count = list_occupied(codes, bins, keys, order[1:])
@@ -180,9 +185,9 @@ def _cut_feature(
         elif rules.criterion == LOGRANK and rules.exact:
             cut, gain = sweep_logrank(node, lineup, first, stop, sweep)
         else:
-            cut, gain = screen_cuts(lineup, node.size, first, stop)
+            cut, gain = screen_cuts(lineup, node.size, first, stop, running)
             if rules.criterion != LOGRANK_SCORE:
-                gain = logrank_at(node, lineup, cut, running)
+                gain = logrank_at(node, lineup, cut, to_beat, running)
         if beats(gain, best_gain):
             best_gain, best_start, best_cut = gain, start, cut
     clear_bins(occupied, bins)

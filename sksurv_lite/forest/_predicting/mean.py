@@ -22,7 +22,7 @@ from sksurv_lite.forest._predicting.routing import IN_BAG, Router
 _STRETCH_BITS = 11
 
 # What a table holds, if not the incidence of the cause at some position.
-_HAZARD, _SURVIVAL = -1, -2
+HAZARD, SURVIVAL = -1, -2
 
 
 class Block(NamedTuple):
@@ -70,11 +70,11 @@ class MeanCurves(StepCurves):
 
     def hazard_between(self, start: Floats, stop: Floats) -> Floats:
         """Return H(stop) - H(start)."""
-        return self._on_grid(start, stop, _HAZARD)
+        return self._on_grid(start, stop, HAZARD)
 
     def survival_between(self, start: Floats, stop: Floats) -> Floats:
         """Return S(stop) / S(start)."""
-        return self._on_grid(start, stop, _SURVIVAL)
+        return self._on_grid(start, stop, SURVIVAL)
 
     def incidence_between(self, cause: int, start: Floats, stop: Floats) -> Floats:
         """Return (F(stop) - F(start)) / S(start), F being the mean Aalen-Johansen curve."""
@@ -196,14 +196,14 @@ def _sum_on_grid(block: Block, grid: Grid, what: int, steps: Floats, curves: Flo
                     if slots[j] >= limit:
                         break
                     if slots[j] >= first:
-                        step = hazards[j] if what == _HAZARD else alive * hazards[j]
+                        step = hazards[j] if what == HAZARD else alive * hazards[j]
                         if what >= 0:
                             lost += step
                             step *= block.jump_shares[block.jump_starts[leaf] + j, what]
                         steps[_column_of(grid, row, slots[j])] += step
                     alive *= 1 - hazards[j]
                 n_trees, remaining = n_trees + 1, remaining + alive
-        if what == _SURVIVAL:
+        if what == SURVIVAL:
             for column in range(n_columns - 1, -1, -1):
                 curve[column] = remaining
                 remaining += steps[column]
@@ -212,13 +212,14 @@ def _sum_on_grid(block: Block, grid: Grid, what: int, steps: Floats, curves: Flo
             for column in range(n_columns):
                 gathered += steps[column]
                 curve[column] = gathered
-        divisor = n_trees if what == _HAZARD else remaining + lost
+        divisor = n_trees if what == HAZARD else remaining + lost
         for column in range(n_columns):
             curve[column] /= divisor
 
 
 @inner_kernel
-def _discounted(length: float, rate: float) -> float:
+def discounted(length: float, rate: float) -> float:
+    """Return the integral of exp(-rate t) from 0 to `length`."""
     return -np.expm1(-rate * length) / rate if rate else length
 
 
@@ -227,7 +228,7 @@ def _integrate(
     block: Block, times: Floats, origin: Floats, stop: Floats, discount: float, area: Floats
 ) -> None:
     for row in range(len(area)):
-        first, span = block.first[row], _discounted(max(stop[row] - origin[row], 0.0), discount)
+        first, span = block.first[row], discounted(max(stop[row] - origin[row], 0.0), discount)
         mass = lived = 0.0
         for leaf in block.leaves[:, row]:
             if leaf != IN_BAG:
@@ -239,9 +240,7 @@ def _integrate(
                             break
                         mass += alive * hazards[j]
                         lived += (
-                            alive
-                            * hazards[j]
-                            * _discounted(times[slots[j]] - origin[row], discount)
+                            alive * hazards[j] * discounted(times[slots[j]] - origin[row], discount)
                         )
                     alive *= 1 - hazards[j]
                 mass, lived = mass + alive, lived + alive * span
