@@ -28,6 +28,7 @@ from sksurv_lite.forest._tree import SurvivalTree
 _OPTIONAL_RESULTS = (
     "oob_score_",
     "oob_prediction_",
+    "oob_cause_scores_",
     "oob_n_trees_",
     "oob_errors_",
     "feature_importances_",
@@ -89,10 +90,20 @@ class RandomSurvivalForest(TreeModel):
         The fewest distinct rows that a leaf was allowed.
     oob_score_ : float
         Harrell's C of `oob_prediction_`, the out-of-bag risk of each row. With `oob_score`.
+    oob_cause_scores_ : ndarray of shape (n_causes,)
+        The out-of-bag C of each of `causes_`. With `oob_score`.
     oob_errors_ : ndarray
         1 - C of the first `oob_n_trees_` trees (1, 2, 3, 5, 7, 10, 20, ...). With `oob_score`.
     feature_importances_ : ndarray of shape (n_features,)
         With `importance`.
+
+    References
+    ----------
+    Ishwaran, Kogalur, Blackstone and Lauer (2008). Random survival forests. Annals of Applied
+    Statistics 2(3).
+
+    Ishwaran, Gerds, Kogalur, Moore, Gange and Lau (2014). Random survival forests for competing
+    risks. Biostatistics 15(4).
 
     Examples
     --------
@@ -181,7 +192,7 @@ class RandomSurvivalForest(TreeModel):
         return self
 
     def oob_importance(
-        self, X: Any, y: Any, method: str = "random", groups: Any = None
+        self, X: Any, y: Any, method: str = "random", groups: Any = None, *, cause: Any = None
     ) -> pd.DataFrame:
         """Measure the rise in the out-of-bag error, 1 - C, when each feature is noised.
 
@@ -193,6 +204,8 @@ class RandomSurvivalForest(TreeModel):
             Toss a fair coin at each split on the feature, or shuffle its out-of-bag values.
         groups : dict or list of lists of columns, optional
             Features to noise together. Correlated features hide each other's importance.
+        cause : label, optional
+            One of `causes_`, whose error to measure. The default is the event of any cause.
 
         Returns
         -------
@@ -202,7 +215,7 @@ class RandomSurvivalForest(TreeModel):
         check_option("method", method, METHODS)
         table, matrix, outcome = self._read_training_again(X, y, "oob_importance")
         members = read_groups(groups, table)
-        rise = self._measure(matrix, outcome, list(members.values()), method)
+        rise = self._measure(matrix, outcome, list(members.values()), method, cause)
         return pd.DataFrame({"importance": rise}, pd.Index(list(members), name="feature"))
 
     def impute(self, X: Any, y: Any, n_iter: int = 1) -> Any:
@@ -320,9 +333,13 @@ class RandomSurvivalForest(TreeModel):
 
     def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
         router = Router(self._trees, matrix, self.n_jobs, self._samples)
-        judge = Judge(outcome, self._samples.weight)
-        self.oob_n_trees_, scores, self.oob_prediction_ = score_stages(router, judge)
+        outcome = outcome.replace(weight=self._samples.weight)
+        self.oob_n_trees_, scores, self.oob_prediction_ = score_stages(router, Judge(outcome))
         self.oob_errors_, self.oob_score_ = 1 - scores, float(scores[-1])
+        if outcome.causes is not None:
+            risks = (router.average(self._leaf_values(cause))[0] for cause in outcome.causes)
+            judges = (Judge(outcome, cause) for cause in outcome.causes)
+            self.oob_cause_scores_ = np.array(list(map(Judge.concordance, judges, risks)))
         if n_unscored := np.isnan(self.oob_prediction_).sum():
             warn(
                 f"{n_unscored} row(s) are in the bag of every tree, so their out-of-bag prediction "
@@ -330,11 +347,18 @@ class RandomSurvivalForest(TreeModel):
             )
 
     def _measure(
-        self, matrix: Floats, outcome: Outcome, members: list[list[int]], method: str
+        self,
+        matrix: Floats,
+        outcome: Outcome,
+        members: list[list[int]],
+        method: str,
+        cause: Any = None,
     ) -> Floats:
         self._check_bags("Importance")
-        trees, samples = self._trees, self._samples
-        return measure_importance(trees, samples, matrix, outcome, members, method, self.n_jobs)
+        trees = self._trees._replace(leaf_risks=self._leaf_values(cause))
+        return measure_importance(
+            trees, self._samples, matrix, outcome, cause, members, method, self.n_jobs
+        )
 
     def _route(self, X: Any, oob: bool = False) -> Router:
         matrix = self._read_matrix(X)

@@ -31,6 +31,11 @@ class SurvivalTree(TreeModel):
     causes_ : ndarray
         The sorted causes, if y has them.
 
+    References
+    ----------
+    LeBlanc and Crowley (1993). Survival trees by goodness of split. Journal of the American
+    Statistical Association 88(422).
+
     Examples
     --------
     >>> from sksurv_lite.datasets import load_gbsg2

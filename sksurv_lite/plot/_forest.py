@@ -38,6 +38,14 @@ class ImportanceDisplay(Display):
     ----------
     bars_ : BarContainer
         The bars drawn.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> X, y = load_gbsg2()
+    >>> forest = RandomSurvivalForest(n_estimators=50, random_state=0).fit(X, y)
+    >>> len(ImportanceDisplay.from_estimator(forest, X, y, top=5).bars_)
+    5
     """
 
     def __init__(self, importance: pd.Series, *, top: int = 20, label: str = "Importance") -> None:
@@ -68,7 +76,7 @@ class ImportanceDisplay(Display):
         ax : matplotlib axes, optional
             Where to draw. The default is a new figure.
         **options
-            `method` and `groups`, as in `oob_importance`.
+            `method`, `groups` and `cause`, as in `oob_importance`.
 
         Returns
         -------
@@ -120,6 +128,13 @@ class OutOfBagErrorDisplay(Display):
     ----------
     line_ : Line2D
         The errors drawn.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> forest = RandomSurvivalForest(n_estimators=50, oob_score=True, random_state=0)
+    >>> OutOfBagErrorDisplay.from_estimator(forest.fit(*load_gbsg2())).n_trees.tolist()
+    [1, 2, 3, 5, 7, 10, 20, 30, 50]
     """
 
     def __init__(self, n_trees: Array, errors: Floats, *, name: str | None = None) -> None:

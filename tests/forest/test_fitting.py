@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sksurv_lite import RandomSurvivalForest, SurvivalTree
+from sksurv_lite.datasets import make_loans
 from sksurv_lite.forest._growing import ensemble
 from sksurv_lite.forest._growing.training import TrainingSet
 from tests.forest.slow import simulate
@@ -169,6 +170,10 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_last_one(n_jobs, verbose, monkeypatch)
     assert_same_forest(forest, forest_of(5).fit(X, Y))
 
 
+def compile_kernels():
+    forest_of(1, min_samples_leaf=50).fit(X, Y)
+
+
 def count_arrivals():
     """Make this worker count the training sets that it unpacks."""
 
@@ -193,11 +198,22 @@ def test_a_dask_cluster_gets_the_data_once_a_worker(cluster, verbose):
     assert max(arrivals.values()) == 1
 
 
+def test_causes_on_a_dask_cluster(cluster):
+    loans, y = make_loans(1000, random_state=0)
+    serial = forest_of(oob_score=True).fit(loans, y)
+    with joblib.parallel_config("dask"):
+        forest = forest_of(oob_score=True, n_jobs=-1).fit(loans, y)
+        incidence = forest.predict_event_probability(loans, 24, cause="default")
+    assert_array_equal(incidence, serial.predict_event_probability(loans, 24, cause="default"))
+    assert_array_equal(forest.oob_cause_scores_, serial.oob_cause_scores_)
+
+
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=2, **options) as local, local.get_client() as client:
+        client.run(compile_kernels)  # so that no test runs while a worker is slow to answer
         yield client
 
 

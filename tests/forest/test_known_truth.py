@@ -126,8 +126,7 @@ def test_hazards_that_cross():
     shape = np.where(np.arange(8000) < 4000, 0.6, 2.5)
     leaves, lost = 10 * rng.weibull(shape), rng.uniform(0, 30, 8000)
     y = make_target(time=np.minimum(leaves, lost), event=leaves < lost)
-    X, times = np.column_stack([shape, rng.normal(size=8000)]), np.array([2, 6, 10, 15])
-    # The log-rank rule hardly sees this split, so the trees are made to try it.
-    survival = fit(X, y, max_features=1).predict_survival_function(X, times)
+    times = np.array([2, 6, 10, 15])
+    survival = fit(shape[:, None], y).predict_survival_function(shape[:, None], times)
     for value in (0.6, 2.5):
         assert survival[shape == value].mean(axis=0) == near(np.exp(-((times / 10) ** value)))

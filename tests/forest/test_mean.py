@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksurv_lite import RandomSurvivalForest, SurvivalTree, make_target
+from sksurv_lite.datasets import make_loans
+from sksurv_lite.forest._predicting import long_leaves
 from tests.forest.slow import Ensemble, simulate
 
 
@@ -107,3 +109,31 @@ def test_a_new_plan_is_not_given_zero_risk_past_its_own_follow_up():
     assert risk.min() > 0
     assert risk.mean() == pytest.approx(1 - np.exp(-3 / 15), abs=0.05)
     assert np.isfinite(forest.predict_survival_function(X, 72)).all()  # the published ensemble
+
+
+@pytest.mark.filterwarnings("ignore:.*row")
+@pytest.mark.parametrize("oob", [False, True])
+@pytest.mark.parametrize("given", [None, np.linspace(0, 90, 400)])
+def test_searching_long_leaves_gives_what_walking_them_does(oob, given, monkeypatch):
+    X, y = make_loans(400, random_state=0)
+    forest = RandomSurvivalForest(aggregation="mean", n_estimators=4, max_depth=2, random_state=0)
+    forest.fit(X, y)
+    options, times = {"oob": oob, "given": given, "tail": "exponential"}, [0, 7, 30, 100]
+
+    def predict():
+        return np.column_stack(
+            [
+                forest.predict_survival_function(X, times, **options),
+                forest.predict_cumulative_hazard_function(X, times, **options),
+                forest.predict_event_probability(X, times, cause="default", **options),
+                forest.predict_time(X, 0.37, **options),
+                forest.predict_mean_time(X, 40, **options),
+                forest.predict_mean_time(X, 40, discount=0.05, **options),
+            ]
+        )
+
+    walked = predict()
+    monkeypatch.setattr(long_leaves, "_LONG", 0)
+    monkeypatch.setattr(long_leaves, "_JUMPS_WORTH_A_SEARCH", 0)
+    assert isinstance(forest._curves(X), long_leaves.LongLeafCurves)
+    assert_allclose(predict(), walked, atol=1e-12)

@@ -68,6 +68,7 @@ def measure_importance(
     samples: Samples,
     matrix: Floats,
     outcome: Outcome,
+    cause: Any,
     members: list[list[int]],
     method: str,
     n_jobs: int | None,
@@ -88,7 +89,7 @@ def measure_importance(
         total[rows] += risks
         count[rows] += 1
         np.add.at(shifts.ravel(), cells, changes)
-    judge = Judge(outcome.take(used), samples.weight)
+    judge = Judge(outcome.take(used).replace(weight=samples.weight), cause)
     count[count == 0] = np.nan
     plain = judge.concordance(total / count)
     return np.array(

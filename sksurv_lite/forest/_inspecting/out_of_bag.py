@@ -1,5 +1,7 @@
 """Score each training row by the trees that left it out."""
 
+from typing import Any
+
 import numpy as np
 
 from sksurv_lite._core.typing import Floats, Ints
@@ -13,8 +15,11 @@ _STEPS = (1, 2, 3, 5, 7)
 class Judge:
     """Harrell's C on the training rows. Rows without a prediction are not scored."""
 
-    def __init__(self, outcome: Outcome, weight: Floats) -> None:
-        self._outcome = outcome.replace(weight=weight)
+    def __init__(self, outcome: Outcome, cause: Any = None) -> None:
+        if cause is not None:  # a row that had another cause outlasts every event of this one
+            is_other = outcome.event & ~outcome.has_cause(cause)
+            outcome = outcome.censored(is_other, outcome.time.max())
+        self._outcome = outcome
 
     def concordance(self, risk: Floats) -> float:
         """Return the index, or NaN if no two of the rows can be compared."""
