@@ -16,10 +16,7 @@ class Judge:
     """Harrell's C on the training rows. Rows without a prediction are not scored."""
 
     def __init__(self, outcome: Outcome, cause: Any = None) -> None:
-        if cause is not None:  # a row that had another cause outlasts every event of this one
-            is_other = outcome.event & ~outcome.has_cause(cause)
-            outcome = outcome.censored(is_other, outcome.time.max())
-        self._outcome = outcome
+        self._outcome, self._cause = outcome, cause
 
     def concordance(self, risk: Floats) -> float:
         """Return the index, or NaN if no two of the rows can be compared."""
@@ -27,7 +24,9 @@ class Judge:
         if not scored.any():
             return np.nan
         rows = slice(None) if scored.all() else scored
-        return share_concordant(*count_pairs(self._outcome.take(rows), risk[rows]))
+        truth = self._outcome.take(rows)
+        is_cause = None if self._cause is None else truth.has_cause(self._cause)
+        return share_concordant(*count_pairs(truth, risk[rows], is_cause))
 
 
 def score_stages(router: Router, judge: Judge) -> tuple[Ints, Floats, Floats]:
