@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sksurv_lite._core.checks import refuse_rows
-from sksurv_lite._core.ranking import sort_with_order
-from sksurv_lite._core.segments import group_rows
-from sksurv_lite._core.ties import just_after, just_before
+from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.spells import last_intervals
 from sksurv_lite._data.target import check_target
 from sksurv_lite._data.times import check_times
 from sksurv_lite._risk.pairs import UndefinedScoreError
@@ -114,31 +113,6 @@ def make_cohort(outcome: Outcome, given: Floats | None, cause: Any = None) -> Co
 def has_late_entries(outcome: Outcome) -> bool:
     """Say whether a row that counts comes under observation after time 0."""
     return outcome.entry is not None and bool(outcome.entry.any(where=outcome.weight > 0))
-
-
-def last_intervals(outcome: Outcome) -> Ints | None:
-    """Return the row at which each row's run of intervals ends, or None if none can go on.
-
-    A run ends at an event, at a gap, or with the subject's rows.
-    """
-    subject, entry, time, event = outcome.subject, outcome.entry, outcome.time, outcome.event
-    if subject is None or entry is None:
-        return None
-    order = None
-    is_same = subject[1:] == subject[:-1]
-    if not np.where(is_same, entry[1:] >= entry[:-1], subject[1:] > subject[:-1]).all():
-        order = sort_with_order(entry)[0]
-        order = order[group_rows(subject[order], 0)[0]]
-        subject, entry, time, event = subject[order], entry[order], time[order], event[order]
-        is_same = subject[1:] == subject[:-1]
-    meet = (entry[1:] >= just_before(time[:-1])) & (entry[1:] <= just_after(time[:-1]))
-    ends = np.flatnonzero(np.append(~(is_same & meet) | event[:-1], True))
-    lengths = np.diff(ends, prepend=-1)
-    if order is None:
-        return ends.repeat(lengths)
-    last = np.empty(len(order), np.intp)
-    last[order] = order[ends].repeat(lengths)
-    return last
 
 
 def _at_risk(outcome: Outcome, given: Floats) -> Bools:

@@ -9,6 +9,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sksurv_lite._core.checks import check_number, check_option, listing
 from sksurv_lite._curves.protocol import check_tail
 from sksurv_lite._data.outcome import without_zero_weights
+from sksurv_lite._data.spells import last_intervals
 from sksurv_lite._data.target import check_target
 from sksurv_lite._risk.pairs import UndefinedScoreError
 from sksurv_lite._wrapper import as_survival
@@ -17,7 +18,6 @@ from sksurv_lite.metrics._auc import areas_under_roc
 from sksurv_lite.metrics._baseline import baseline_survival
 from sksurv_lite.metrics._brier import mean_over_time, squared_errors
 from sksurv_lite.metrics._censoring_model import CensoringModel
-from sksurv_lite.metrics._cohort import last_intervals
 from sksurv_lite.metrics._concordance import Ranking, harrell_design, uno_design
 from sksurv_lite.metrics._forecasts import Forecasts, read_held_out
 from sksurv_lite.metrics._grid import judging_times

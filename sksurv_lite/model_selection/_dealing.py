@@ -32,9 +32,9 @@ class Units(NamedTuple):
         for key in (self.rows, self.events, rarest):
             if spread := np.ptp(key):
                 order = order[group_rows(key.max() - key[order], spread + 1)[0]]
-        counts = (a.take(order, axis=-1) for a in (self.rows, self.events, self.by_cause, rarest))
+        rows, events, by_cause = self.rows[order], self.events[order], self.by_cause.take(order, 1)
         parts = np.empty(len(order), np.int32)
-        parts[order] = _deal(*counts, first_choice, shares)
+        parts[order] = _deal(rows, events, by_cause, rarest[order], first_choice, shares)
         return parts[self.of_row]
 
 

@@ -51,6 +51,8 @@ class SurvivalAt(MetaEstimatorMixin, BaseEstimator):
     (432,)
     """
 
+    _predicts_survival = True  # so that a scorer of risks turns `predict` round
+
     def __init__(
         self,
         estimator: Any,

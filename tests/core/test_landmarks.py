@@ -5,10 +5,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from sksurv_lite import CoxPH, make_target
-from sksurv_lite._data.landmarks import make_landmarks
-from sksurv_lite._data.snapshots import make_snapshots
-from sksurv_lite.datasets._snapshots import make_churn_snapshots
+from sksurv_lite import CoxPH, make_landmarks, make_snapshots, make_target
+from sksurv_lite.datasets import make_churn_snapshots
 from tests.core.test_snapshots import CHURN
 
 # Subject 0 has an event and goes on; 1 is unseen for a while; 2 has round-off between its rows.

@@ -5,9 +5,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sksurv_lite import CoxPH, target_from_dates
-from sksurv_lite._data.snapshots import make_snapshots
-from sksurv_lite.datasets._snapshots import make_churn_snapshots
+from sksurv_lite import CoxPH, make_snapshots, target_from_dates
+from sksurv_lite.datasets import make_churn_snapshots
 
 SUBJECTS = pd.DataFrame(
     {

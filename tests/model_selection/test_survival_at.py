@@ -10,8 +10,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import PartialDependenceDisplay, partial_dependence
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
-from sksurv_lite import CoxPH
-from sksurv_lite.datasets import make_churn
+from sksurv_lite import CauseSpecific, CoxPH
+from sksurv_lite.datasets import make_churn, make_loans
+from sksurv_lite.metrics import survival_scorer
 from sksurv_lite.model_selection import EventStratifiedKFold, SurvivalAt
 
 X, Y = make_churn(300, random_state=0)
@@ -99,3 +100,16 @@ def test_given_a_column_follows_its_rows_and_is_no_feature(library):
 def test_bad_given(given, message):
     with pytest.raises(ValueError, match=message):
         SurvivalAt(CoxPH(), 3, given=given).fit(X, Y)
+
+
+def test_a_scorer_of_risks_knows_that_it_predicts_survival():
+    model = SurvivalAt(CoxPH(), 12).fit(X, Y)
+    assert survival_scorer("concordance")(model, X, Y) == pytest.approx(model.score(X, Y))
+
+
+def test_a_cause():
+    X, y = make_loans(300, random_state=0)
+    model = CauseSpecific(CoxPH(alpha=0.1))
+    found = SurvivalAt(model, 12, given=6, cause="default").fit(X, y).predict(X)
+    incidence = model.fit(X, y).predict_event_probability(X, 12, given=6, cause="default")
+    assert_allclose(found, 1 - incidence[:, 0])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sksurv_lite.plot._backtest import BacktestDisplay
+from sksurv_lite.plot import BacktestDisplay
 
 TABLE = pd.DataFrame({"predicted": [0.2, 0.1], "observed": [0.25, 0.15], "auc": [0.7, np.nan]})
 
