@@ -44,14 +44,21 @@ def make_baselines(
     """Collect the jumps of H, and of -log S if they differ, that each group has at `times`."""
     size = np.count_nonzero(jumps > 0) + len(ends)
     steps, starts = np.empty((3, size + 1)), np.empty(len(bounds), np.intp)
-    _accumulate(times, bounds, jumps, jumps if log_drops is None else log_drops, steps, starts)
+    drops = jumps if log_drops is None else log_drops
+    _accumulate(times, bounds, ends, jumps, drops, steps, starts)
     times, hazard, log_drop = steps[:, :size]
     return Baselines(times, hazard, hazard if log_drops is None else log_drop, starts, ends, begin)
 
 
 @kernel
 def _accumulate(
-    times: Floats, bounds: Ints, jumps: Floats, log_drops: Floats, steps: Floats, starts: Ints
+    times: Floats,
+    bounds: Ints,
+    ends: Floats,
+    jumps: Floats,
+    log_drops: Floats,
+    steps: Floats,
+    starts: Ints,
 ) -> None:
     end = 0
     for group in range(len(bounds) - 1):
@@ -59,7 +66,7 @@ def _accumulate(
         steps[0, end], steps[1, end], steps[2, end] = -np.inf, 0.0, 0.0
         end += 1
         for k in range(bounds[group], bounds[group + 1]):
-            is_outlived = log_drops[k] == np.inf and jumps[k] == 1 and k + 1 < bounds[group + 1]
+            is_outlived = log_drops[k] == np.inf and jumps[k] == 1 and times[k] < ends[group]
             hazard += jumps[k]
             log_drop += _TOTAL_LOSS if is_outlived else log_drops[k]
             steps[0, end], steps[1, end], steps[2, end] = times[k], hazard, log_drop

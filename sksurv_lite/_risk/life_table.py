@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import group_rows, last_at_most
+from sksurv_lite._core.segments import cumsum_within, group_rows, last_at_most
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.ties import just_after, just_before
 from sksurv_lite._core.typing import Bools, Floats, Ints
@@ -52,6 +52,10 @@ class LifeTable(NamedTuple):
         """Read cumulative columns at `times`, of shape (n_columns, n_groups, n_times)."""
         lines = self.lines_at(just_after(times))
         return np.where(lines < self.bounds[:-1, None], 0.0, [column[lines] for column in columns])
+
+    def so_far(self, times: Floats, counts: Floats) -> Floats:
+        """Sum `counts`, which has one value a line, over each group's lines up to each time."""
+        return self.read(times, cumsum_within(counts, self.bounds, False))[0]
 
     def log_drop_at(self, times: Floats) -> Floats:
         """Read -log S, which is NaN past the end of follow-up unless S has reached 0."""

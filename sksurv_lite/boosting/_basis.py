@@ -11,7 +11,7 @@ from sksurv_lite.boosting._binning import Binning
 # The kinds of term. Each kind has a penalty of its own.
 STRAIGHT, LEVELS, BENDS = range(3)
 N_KINDS = 3
-DECAY=1
+DECAY = 1
 N_BENDS = 4
 # A line stops rising beyond this share of the rows at each end, so that outliers do not steer it.
 CLIPPED = 0.01

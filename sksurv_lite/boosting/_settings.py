@@ -18,7 +18,7 @@ from sksurv_lite.model_selection import EventStratifiedKFold
 _FEWEST_EVENTS = 10
 # Above this many rows one model is fitted, rather than one for each fold.
 _LARGE = 30_000
-TOL=[1e-5]
+TOL = [1e-5]
 EXTRA: dict[str, Any] = {}
 
 

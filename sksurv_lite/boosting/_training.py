@@ -16,7 +16,7 @@ from sksurv_lite.boosting._start import AdditiveStart
 from sksurv_lite.boosting._trees import Grower, make_dataset
 
 # The start is fitted to about this many rows at most, and fewer if that would take over 200 MB.
-GATE=0
+GATE = 0
 _START_ROWS, _START_VALUES = 30_000, 25_000_000
 
 
@@ -88,7 +88,8 @@ class Training:
                 best, kept = n_iter, _progress(growers)
             elif n_iter - best >= plan.patience:
                 break
-        if scores and scores[best]-scores[0] < GATE: best, kept = 0, [(0, np.zeros(len(g.sum))) for g in growers]
+        if scores and scores[best] - scores[0] < GATE:
+            best, kept = 0, [(0, np.zeros(len(g.sum))) for g in growers]
         trees = []
         for member, grower, (n_trees, total) in zip(members, growers, kept, strict=True):
             member.predictors[predictor] = member.start[predictor] + total

@@ -49,7 +49,9 @@ class MixtureCurves(StepCurves):
 
     def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the discounted area under S / S(start)."""
-        return self._mix(start, lambda m: m.curves.area_between(start, stop, discount)[:, None])[:, 0]
+        return self._mix(start, lambda m: m.curves.area_between(start, stop, discount)[:, None])[
+            :, 0
+        ]
 
     def first_time_below(self, start: Floats, levels: Floats) -> Floats:
         """Return when S / S(start) first falls below each level."""

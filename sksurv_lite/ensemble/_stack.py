@@ -117,7 +117,9 @@ class SurvivalStack(SurvivalEstimator):
         outcome = check_target(outcome.as_target(), outcome.weight)  # without absent causes
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         named = {name: _ready(model, outcome, seed) for name, model in self._members().items()}
-        by_itself = [self.cv is None and groups is None and holds_rows_out(m) for m in named.values()]
+        by_itself = [
+            self.cv is None and groups is None and holds_rows_out(m) for m in named.values()
+        ]
         splits = [] if all(by_itself) else self._split(X, y, groups, outcome, used, seed)
         table = table if used is None else table.take(np.flatnonzero(used))
         trial = Trial(table, outcome, sample_weight is not None, cut_windows(outcome))
@@ -205,7 +207,9 @@ class SurvivalStack(SurvivalEstimator):
     ) -> list[Split]:
         """Return the splits, as positions among the rows that count."""
         if self.cv is not None and not isinstance(self.cv, Integral):
-            splits = [tuple(map(np.asarray, pair)) for pair in check_cv(self.cv).split(X, y, groups)]
+            splits = [
+                tuple(map(np.asarray, pair)) for pair in check_cv(self.cv).split(X, y, groups)
+            ]
             if used is None:
                 return [(train, test) for train, test in splits]
             place = np.cumsum(used) - 1
@@ -224,7 +228,8 @@ class SurvivalStack(SurvivalEstimator):
         with each_warning_once():
             members = [read_member(m, as_survival(m)._curves(X), causes) for m in self.estimators_]
         is_smooth = any(
-            isinstance(part, SmoothStretches) or (isinstance(part, MixtureCurves) and part.is_smooth)
+            isinstance(part, SmoothStretches)
+            or (isinstance(part, MixtureCurves) and part.is_smooth)
             for part, _ in members
         )
         return MixtureCurves(members, self.weights_, self._steps, is_smooth)
@@ -248,7 +253,9 @@ def _ready(model: Any, outcome: Outcome, seed: int) -> Any:
             )
         inner = inner[-1] if isinstance(inner, Pipeline) else inner.estimator
     model = clone(model)
-    unseeded = (k for k, v in model.get_params().items() if k.endswith("random_state") and v is None)
+    unseeded = (
+        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+    )
     model.set_params(**dict.fromkeys(unseeded, seed))
     if outcome.causes is None:
         return model

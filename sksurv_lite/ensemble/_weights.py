@@ -27,7 +27,9 @@ def cut_windows(outcome: Outcome) -> Floats:
 
 def outcome_chances(member: Member, outcome: Outcome, edges: Floats) -> Floats:
     """Return the chance of each row's outcome from its entry on, or NaN if there is no curve."""
-    start = np.full(len(outcome.time), -np.inf) if outcome.entry is None else just_after(outcome.entry)
+    start = (
+        np.full(len(outcome.time), -np.inf) if outcome.entry is None else just_after(outcome.entry)
+    )
     window = np.minimum(edges.searchsorted(outcome.time), len(edges) - 1)
     opens = np.where(outcome.event, np.maximum(edges[window - 1], start), just_after(outcome.time))
     stop = np.column_stack([opens, np.where(outcome.event, edges[window], opens)])
@@ -58,5 +60,7 @@ def choose_weights(chances: Floats, row_weight: Floats) -> Floats:
         return -value, total * weights - credit
 
     bounds, precise = [(-20, 20)] * n_members, {"ftol": 1e-15, "gtol": 1e-9}
-    best = minimize(loss_and_gradient, np.zeros(n_members), jac=True, bounds=bounds, options=precise)
+    best = minimize(
+        loss_and_gradient, np.zeros(n_members), jac=True, bounds=bounds, options=precise
+    )
     return softmax(best.x)

@@ -10,7 +10,7 @@ from sksurv_lite._core.segments import cumsum_within
 from sksurv_lite._core.state import atomic, stored
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import Baselines, ProportionalCurves
-from sksurv_lite._data.outcome import NO_CAUSE, Outcome
+from sksurv_lite._data.outcome import NO_CAUSE
 from sksurv_lite._data.times import check_times
 from sksurv_lite._risk.incidence import incidence_band, incidence_spread, share_out
 from sksurv_lite._risk.life_table import Counts, survival_before
@@ -219,8 +219,7 @@ class AalenJohansen(CountedByGroup):
             values[:, :, position] = np.where(is_unknown, np.nan, table.read(times, *cause))
         return CauseColumns(*values)
 
-    def _curves(self, X: Any) -> "_IncidenceSteps":  # type: ignore[override]
-        groups = self._groups(X)
+    def _curves_of(self, groups: Ints) -> "_IncidenceSteps":
         return _IncidenceSteps(self._baselines, groups, self._steps)
 
 
@@ -228,12 +227,12 @@ def _cause_columns(counts: Counts, position: int, robust: bool) -> CauseColumns:
     outcome, slots = counts.outcome, counts.slots
     events = _own_events(counts, position)
     curve = share_out(counts.at_risk, counts.jumps, events, slots.bounds)
-    spread = incidence_spread(outcome, slots, outcome.cause == position, curve, robust)
+    spread = incidence_spread(outcome, slots, np.asarray(outcome.cause == position), curve, robust)
     return CauseColumns(events, curve.incidence, *spread)
 
 
 def _own_events(counts: Counts, position: int) -> Floats:
-    outcome: Outcome = counts.outcome
+    outcome = counts.outcome
     return counts.slots.ending(outcome.weight * (outcome.cause == position))
 
 

@@ -10,13 +10,16 @@ from sksurv_lite._core.checks import check_number, check_option, warn
 from sksurv_lite._core.intervals import CONF_TYPES, label_variance
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import Baselines, make_baselines
+from sksurv_lite._curves.protocol import Curves
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._data.groups import Grouping, learn_groups
-from sksurv_lite._data.outcome import Outcome, without_zero_weights
+from sksurv_lite._data.outcome import Outcome, check_same_rows, without_zero_weights
 from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
+from sksurv_lite._risk.certain_order import in_certain_order
 from sksurv_lite._risk.jackknife import check_enough_subjects
 from sksurv_lite._risk.life_table import Counts, LifeTable
+from sksurv_lite._risk.pairs import harrell
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.nonparametric._tables import Columns
 
@@ -27,10 +30,18 @@ class ByGroup(SurvivalEstimator):
     by: Any
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return Harrell's concordance index of `predict`, which is 0.5 without `by`."""
+        """Return Harrell's concordance index of `predict`, which is 0.5 without `by`.
+
+        The parameters are those of `fit`. With intervals, the pairs are those whose order is known.
+        """
         if X is None and self.by is None:
             X = np.empty((len(y), getattr(self, "n_features_in_", 1)))
-        return super().score(X, y, sample_weight)
+        check_same_index(X=X, y=y, sample_weight=sample_weight)
+        risk, outcome = self.predict(X), check_target(y, sample_weight, self._kinds)
+        check_same_rows(len(risk), outcome)
+        self._refuse_seen_subjects(X, y)
+        outcome, rows = in_certain_order(outcome)
+        return harrell(outcome, risk[rows])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -53,6 +64,12 @@ class ByGroup(SurvivalEstimator):
             if positions := table.find(self.by, "by"):
                 self._grouping, groups = learn_groups(table, positions, used)
         return outcome, groups
+
+    def _curves_of(self, groups: Ints) -> Curves:
+        raise NotImplementedError
+
+    def _curves(self, X: Any) -> Curves:  # type: ignore[override]
+        return self._curves_of(self._groups(X))
 
     def _groups(self, X: Any) -> Ints:
         self._check_fitted()

@@ -8,7 +8,7 @@ import pandas as pd
 from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.intervals import survival_band
 from sksurv_lite._core.state import atomic
-from sksurv_lite._core.typing import Floats
+from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
 from sksurv_lite._data.times import check_times
 from sksurv_lite.nonparametric import _tables
@@ -134,8 +134,7 @@ class _CurveByGroup(CountedByGroup):
             _tables.restricted_means(self._life_table, self._horizon(horizon), level)
         )
 
-    def _curves(self, X: Any) -> ProportionalCurves:  # type: ignore[override]
-        groups = self._groups(X)
+    def _curves_of(self, groups: Ints) -> ProportionalCurves:
         return ProportionalCurves(self._baselines, groups, np.ones(len(groups)))
 
 

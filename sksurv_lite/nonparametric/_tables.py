@@ -5,7 +5,6 @@ import numpy as np
 from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.intervals import critical_value, survival_band
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import cumsum_within
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves, make_baselines
 from sksurv_lite._risk.life_table import LifeTable
@@ -47,8 +46,7 @@ def chosen_times(table: LifeTable, times: Floats) -> tuple[Ints, Columns, Floats
 def since_earlier_time(table: LifeTable, times: Floats, counts: Floats) -> Floats:
     """Sum each group's `counts` from the next earlier of `times` up to each of them."""
     order = np.argsort(times, kind="stable")
-    so_far = table.read(times[order], cumsum_within(counts, table.bounds, False))[0]
-    return np.diff(so_far, prepend=0)[:, np.argsort(order)]
+    return np.diff(table.so_far(times[order], counts), prepend=0)[:, np.argsort(order)]
 
 
 def quantiles(table: LifeTable, shares: Floats, level: float, conf_type: str) -> Columns:

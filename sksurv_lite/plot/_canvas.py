@@ -116,12 +116,12 @@ def draw_curves(ax: Axes, curves: list[Curve], title: str | None, steps: bool) -
     return lines
 
 
-def label_curve_axes(ax: Axes, kind: str) -> None:
-    """Label and bound the axes of curves against time."""
+def label_curve_axes(ax: Axes, kind: str, begin: float = 0.0) -> None:
+    """Label and bound the axes of curves against time, which start at `begin`."""
     ax.set(xlabel="Time", ylabel=KINDS[kind])
-    # Sticky edges start the axes at 0, and leave them free to grow for a later curve.
-    ax.update_datalim([(0, 0), (0, float(kind == "survival"))])
-    ax.lines[-1].sticky_edges.x[:] = ax.lines[-1].sticky_edges.y[:] = [0]
+    # Sticky edges start the axes there, and leave them free to grow for a later curve.
+    ax.update_datalim([(begin, 0), (begin, float(kind == "survival"))])
+    ax.lines[-1].sticky_edges.x[:], ax.lines[-1].sticky_edges.y[:] = [begin], [0]
     ax.margins(0.02)
 
 
@@ -143,6 +143,11 @@ def use_log(ax: Axes, which: str) -> None:
 def use_log_x(ax: Axes) -> None:
     """Make the x axis logarithmic."""
     use_log(ax, "x")
+
+
+def describe_p(p: float) -> str:
+    """Write a p-value as journals do."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def thin(x: Floats, most: int = 2000) -> Ints:

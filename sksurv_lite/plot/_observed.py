@@ -1,34 +1,36 @@
-"""Kaplan-Meier and Nelson-Aalen curves by group."""
+"""Kaplan-Meier, Nelson-Aalen and Turnbull curves by group."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Floats
-from sksurv_lite._data.times import check_times
-from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen
+from sksurv_lite.nonparametric import KaplanMeier, NelsonAalen, Turnbull
+from sksurv_lite.plot._at_risk import LINE_INCHES, count_lines, draw_tables
 from sksurv_lite.plot._canvas import (
     KINDS,
     PLAIN,
+    REFERENCE,
     Curve,
     Display,
-    check_count,
     draw_curves,
     label_curve_axes,
     thin,
     use_log_x,
     width_for,
 )
-from sksurv_lite.plot._models import as_label, estimator_in
+from sksurv_lite.plot._groups import Groups
 
 # More censoring times than this would smear their marks into a bar.
 _MOST_MARKS = 500
+_ACCEPTED = (
+    "KaplanMeier, NelsonAalen or Turnbull (for AalenJohansen see IncidenceDisplay, and for other "
+    "models PredictedCurveDisplay)"
+)
 
 
 class SurvivalCurveDisplay(Display):
@@ -37,13 +39,23 @@ class SurvivalCurveDisplay(Display):
     Parameters
     ----------
     curves : list of Curve
-        One step curve a group.
+        One curve a group.
     kind : {"survival", "event_probability", "cumulative_hazard"}, default="survival"
         What the curves show.
     censored : list of Curve, optional
         The censor marks of each group.
     at_risk : DataFrame, optional
         A row for each group and a column for each time.
+    counts : dict of DataFrame, optional
+        More tables like `at_risk`, by their headings.
+    weighted : bool, default=False
+        Whether the tables hold sums of weights, which their headings then say.
+    medians : list of float, optional
+        The times at which to drop a line from the curves' median.
+    note : str, optional
+        Text for a free corner, such as a p-value.
+    steps : bool, default=True
+        Whether the curves are steps, and not straight lines between their points.
     title : str, optional
         The title of the legend.
 
@@ -52,7 +64,14 @@ class SurvivalCurveDisplay(Display):
     lines_ : list of Line2D
         The curves drawn.
     at_risk_axes_ : list of axes
-        One for each line of the table, whose tick labels are the numbers.
+        One for each line of the tables, whose tick labels are the numbers.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> curves = KaplanMeier(by="horTh").fit(*load_gbsg2())
+    >>> SurvivalCurveDisplay.from_estimator(curves, pvalue=True, median=True).note
+    'Log-rank p = 0.003'
     """
 
     def __init__(
@@ -62,10 +81,16 @@ class SurvivalCurveDisplay(Display):
         kind: str = "survival",
         censored: list[Curve] | None = None,
         at_risk: pd.DataFrame | None = None,
+        counts: dict[str, pd.DataFrame] | None = None,
+        weighted: bool = False,
+        medians: Sequence[float] = (),
+        note: str | None = None,
+        steps: bool = True,
         title: str | None = None,
     ) -> None:
-        self.curves, self.kind, self.title = curves, kind, title
-        self.censored, self.at_risk = censored, at_risk
+        self.curves, self.kind, self.steps, self.title = curves, kind, steps, title
+        self.censored, self.medians, self.note = censored, medians, note
+        self.at_risk, self.counts, self.weighted = at_risk, counts, weighted
 
     @classmethod
     def from_estimator(
@@ -76,23 +101,34 @@ class SurvivalCurveDisplay(Display):
         level: float | None = 0.95,
         censor_marks: bool | None = None,
         at_risk: Any = True,
+        table: str | Sequence[str] = "at_risk",
+        pvalue: Any = False,
+        median: bool = False,
         name: str | None = None,
         ax: Axes | None = None,
     ) -> Self:
-        """Draw the curve of each group.
+        """Draw the curve of each group, from the start of its follow-up.
 
         Parameters
         ----------
         estimator : estimator
-            A fitted `KaplanMeier` or `NelsonAalen`, bare or inside a pipeline or search.
+            A fitted `KaplanMeier`, `NelsonAalen` or `Turnbull`, bare or inside a pipeline or
+            search. `Turnbull` has no band, marks or table: boxes show where it is not identified.
         kind : {"survival", "event_probability", "cumulative_hazard"}, optional
-            S, 1 - S or -log S. The default is S for `KaplanMeier`, and -log S for `NelsonAalen`.
+            S, 1 - S or -log S. The default is -log S for `NelsonAalen`, and otherwise S.
         level : float or None, default=0.95
             The coverage of the pointwise bands. None leaves them out.
         censor_marks : bool, optional
             Whether to mark censoring. The default does unless a group has over 500 such times.
         at_risk : bool or array-like, default=True
             Whether to add the table, or the times at which to count. They become the ticks.
+        table : str or list of {"at_risk", "events", "censored"}, default="at_risk"
+            What the table counts. Events and censoring are cumulative.
+        pvalue : bool, float or test result, default=False
+            True prints the p-value of the log-rank test. For a stratified, weighted or robust
+            test, pass the result of `logrank_test`.
+        median : bool, default=False
+            Whether to draw lines to the median of each curve that reaches it.
         name : str, optional
             The label of the curve of an estimator without `by`.
         ax : matplotlib axes, optional
@@ -102,64 +138,59 @@ class SurvivalCurveDisplay(Display):
         -------
         SurvivalCurveDisplay
         """
-        groups = _Groups(estimator, name)
+        groups = Groups(estimator, name, KaplanMeier | NelsonAalen | Turnbull, _ACCEPTED)
         if kind is None:
             kind = "cumulative_hazard" if isinstance(groups.estimator, NelsonAalen) else "survival"
         check_option("kind", kind, KINDS)
+        options: dict[str, Any] = {"kind": kind, "title": groups.title, "note": groups.note(pvalue)}
+        if median:
+            options["medians"] = groups.medians()
+        if isinstance(groups.estimator, Turnbull):
+            curves = [_as_kind(curve, kind) for curve in _sloped_curves(groups, level is not None)]
+            return cls(curves, steps=False, **options).plot(ax)
         curves, marks = [], []
-        for label, table in groups.tables(level=0.95 if level is None else level):
-            time, survival = table["time"], table["survival"]
-            kept = thin(time)
-            columns = ("survival",) if level is None else ("survival", "lower", "upper")
-            y, *band = (_as_kind(np.append(1, table[c][kept]), kind) for c in columns)
-            band = band if kind == "survival" else band[::-1]
-            curves.append(Curve(label, np.append(0, time[kept]), y, *band))
-            marked = np.flatnonzero(table["censored"])
+        tables = groups.tables(level=0.95 if level is None else level)
+        for (label, lines), begin in zip(tables, groups.begins, strict=True):
+            curves.append(_as_kind(step_curve(label, lines, "survival", begin, level), kind))
+            marked = np.flatnonzero(lines["censored"])
             if censor_marks is None and len(marked) > _MOST_MARKS:
                 censor_marks = False
-            marked = marked[thin(time[marked], _MOST_MARKS)]
-            marks.append(Curve(label, time[marked], _as_kind(survival[marked], kind)))
-        end = max(curve.x[-1] for curve in curves)
-        return cls(
-            curves,
-            kind=kind,
-            censored=marks if censor_marks or censor_marks is None else None,
-            at_risk=None if at_risk is False or at_risk is None else groups.at_risk(at_risk, end),
-            title=groups.title,
-        ).plot(ax)
+            marked = marked[thin(lines["time"][marked], _MOST_MARKS)]
+            marks.append(
+                _as_kind(Curve(label, lines["time"][marked], lines["survival"][marked]), kind)
+            )
+        censored = marks if censor_marks or censor_marks is None else None
+        return cls(curves, censored=censored, **options, **groups.counts(at_risk, table)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
-        table_height = 0 if self.at_risk is None else 0.2 * (len(self.at_risk) + 1)
-        ax = self._open(ax, (width_for(self.curves, self.at_risk is not None), 3.8 + table_height))
-        self.lines_ = draw_curves(ax, self.curves, self.title, steps=True)
+        tables = ({} if self.at_risk is None else {"Number at risk": self.at_risk}) | (
+            self.counts or {}
+        )
+        tables = {f"{k} (weighted)" if self.weighted else k: v for k, v in tables.items()}
+        ax = self._open(
+            ax, (width_for(self.curves, bool(tables)), 3.8 + LINE_INCHES * count_lines(tables))
+        )
+        self.lines_ = draw_curves(ax, self.curves, self.title, steps=self.steps)
         for line, marks in zip(self.lines_, self.censored or [], strict=False):
             ax.plot(marks.x, marks.y, "|", color=line.get_color(), markersize=6, mew=0.7)
-        label_curve_axes(ax, self.kind)
-        self.at_risk_axes_ = [] if self.at_risk is None else self._draw_table(ax, self.at_risk)
+        begin = min(curve.x[0] for curve in self.curves)
+        label_curve_axes(ax, self.kind, begin)
+        if len(self.medians):
+            half = np.log(2) if self.kind == "cumulative_hazard" else 0.5
+            ax.plot([begin, max(self.medians)], [half, half], **REFERENCE)
+            for time in self.medians:
+                ax.plot([time, time], [0, half], **REFERENCE)
+        if self.note is not None:
+            self._write_note(ax, self.note)
+        self.at_risk_axes_ = draw_tables(ax, tables, self.lines_)
         return self
 
-    def _draw_table(self, ax: Axes, table: pd.DataFrame) -> list[Any]:
-        """Write each line as the tick labels of an axis, which stay aligned under any zoom."""
-        size, times = 0.9 * plt.rcParams["font.size"], table.columns.to_numpy(float)
-        counts = [[_as_count(count) for count in row] for row in table.to_numpy()]
-        indent = -size * (1 + 0.32 * max(len(row[0]) for row in counts))
-
-        def write(text: str, x: float, depth: float, **style: Any) -> None:
-            style |= {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
-            ax.annotate(text, (0, 0), (x, -depth), size=size, **style, **PLAIN)
-
-        ax.set_xticks(times)
-        if not ax.child_axes:
-            write("Number at risk", indent + size, 4 * size, weight="bold")
-        for line, curve, row in zip(self.lines_, self.curves, counts, strict=True):
-            depth = size * (5.5 + 1.4 * len(ax.child_axes))
-            axis = ax.secondary_xaxis("bottom")
-            axis.spines["bottom"].set_visible(False)
-            axis.set_xticks(times, row)
-            axis.tick_params(length=0, pad=depth, labelsize=size)
-            write(curve.label or "", indent, depth, ha="right", color=line.get_color())
-        return ax.child_axes[-len(counts) :]
+    def _write_note(self, ax: Axes, note: str) -> None:
+        """Use the left corner that the curves do not start from, and keep the legend out of it."""
+        height, side = (0.04, "bottom") if self.kind == "survival" else (0.98, "top")
+        ax.text(0.03, height, note, va=side, transform=ax.transAxes, **PLAIN)
+        ax.plot([0.05, 0.15, 0.25], [height] * 3, linestyle="None", transform=ax.transAxes)
 
 
 class LogLogDisplay(Display):
@@ -176,6 +207,13 @@ class LogLogDisplay(Display):
     ----------
     lines_ : list of Line2D
         The curves drawn.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_gbsg2
+    >>> curves = KaplanMeier(by="tgrade").fit(*load_gbsg2())
+    >>> len(LogLogDisplay.from_estimator(curves).lines_)
+    3
     """
 
     def __init__(self, curves: list[Curve], *, title: str | None = None) -> None:
@@ -196,7 +234,10 @@ class LogLogDisplay(Display):
         -------
         LogLogDisplay
         """
-        groups, curves = _Groups(estimator, name), []
+        groups, curves = (
+            Groups(estimator, name, KaplanMeier | NelsonAalen | Turnbull, _ACCEPTED),
+            [],
+        )
         for label, table in groups.tables():
             time, survival = table["time"], table["survival"]
             kept = np.flatnonzero((time > 0) & (survival > 0) & (survival < 1))
@@ -215,45 +256,40 @@ class LogLogDisplay(Display):
         return self
 
 
-class _Groups:
-    """The life table of an estimator, group by group."""
-
-    def __init__(self, model: Any, name: str | None) -> None:
-        description = "KaplanMeier or NelsonAalen (for other models, see PredictedCurveDisplay)"
-        self.estimator = estimator_in(model, KaplanMeier | NelsonAalen, description)
-        grouping = self.estimator._grouping
-        self.n_by, self.title, self.labels = 0, None, [name]
-        if grouping is not None:
-            levels = grouping.labels
-            check_count(len(levels), "groups", "Bin or merge the values of `by`.")
-            self.n_by, self.title = levels.shape[1], ", ".join(levels.columns)
-            self.labels = [", ".join(map(as_label, row)) for row in levels.itertuples(index=False)]
-
-    def tables(self, **options: Any) -> Iterator[tuple[str | None, dict[str, Floats]]]:
-        """Yield each group's label and its columns of `summary`."""
-        summary = self.estimator.summary(**options)
-        by = summary.iloc[:, : self.n_by]  # by position, as a group may be called "time"
-        starts = np.flatnonzero((by != by.shift()).any(axis=1).to_numpy())[1:]
-        columns = summary.iloc[:, self.n_by :]
-        parts = {name: np.split(values.to_numpy(), starts) for name, values in columns.items()}
-        for k, label in enumerate(self.labels):
-            yield label, {name: part[k] for name, part in parts.items()}
-
-    def at_risk(self, times: Any, end: float) -> pd.DataFrame:
-        """Count at `times`, or at round times up to `end` if that is True."""
-        if times is True:
-            times = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end or 1)
-            times = times[times <= end]
-        times = np.unique(check_times(times, "at_risk"))
-        counts = [table["at_risk"] for _, table in self.tables(times=times)]
-        return pd.DataFrame(counts, index=self.labels, columns=times)
+def step_curve(
+    label: str | None, lines: dict[str, Floats], column: str, begin: float, level: float | None
+) -> Curve:
+    """Return a column of one group's summary from `begin` on, with its band if there is a level."""
+    kept, at_begin = thin(lines["time"]), float(column == "survival")
+    columns = (column,) if level is None else (column, "lower", "upper")
+    heights = (np.append(at_begin, lines[name][kept]) for name in columns)
+    return Curve(label, np.append(begin, lines["time"][kept]), *heights)
 
 
-def _as_kind(survival: Floats, kind: str) -> Floats:
-    if kind == "cumulative_hazard":
+def _sloped_curves(groups: Groups, has_boxes: bool) -> list[Curve]:
+    """Return Turnbull's curves, with a band that opens into a box around each interval."""
+    curves, baselines = [], groups.estimator._baselines
+    for (label, lines), end in zip(
+        groups.split(groups.estimator.intervals()), baselines.ends, strict=False
+    ):
+        kept = thin(lines["upper"])
+        lower, upper = lines["lower"][np.append(0, kept + 1)[:-1]], lines["upper"][kept]
+        x = np.concatenate([[baselines.begin], np.column_stack([lower, upper]).repeat(2), [end]])
+        levels = np.append(1, lines["survival"][kept]).repeat(4)
+        y, least, most = (levels[start : start + len(x)] for start in (1, 2, 0))
+        curves.append(Curve(label, x, y, least, most) if has_boxes else Curve(label, x, y))
+    return curves
+
+
+def _as_kind(curve: Curve, kind: str) -> Curve:
+    """Turn a survival curve into another kind, whose band is then the other way up."""
+    if kind == "survival":
+        return curve
+
+    def turn(survival: Floats) -> Floats:
+        if kind == "event_probability":
+            return 1 - survival
         return -np.log(np.where(survival > 0, survival, np.nan))
-    return survival if kind == "survival" else 1 - survival
 
-
-def _as_count(weight: float) -> str:
-    return f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+    band = [turn(edge) for edge in (curve.upper, curve.lower) if edge is not None]
+    return Curve(curve.label, curve.x, turn(curve.y), *band)

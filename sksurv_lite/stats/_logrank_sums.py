@@ -1,6 +1,6 @@
 """The sums behind log-rank tests, none of which needs a table of groups by times."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,12 +57,12 @@ def logrank_sums(samples: Samples, weighting: Weighting) -> Sums:
 
 
 @kernel
-def _emphasise(at_risk: Floats, survival: Floats, weighting: Weighting) -> Floats:
+def _emphasise(at_risk: Any, survival: Any, weighting: Weighting) -> Any:
     return at_risk**weighting.power * survival**weighting.rho * (1 - survival) ** weighting.gamma
 
 
 @kernel
-def _noise(at_risk: Floats, deaths: Floats) -> Floats:
+def _noise(at_risk: Any, deaths: Any) -> Any:
     """Return the hypergeometric covariance of two groups' deaths, for each pair of their rows."""
     return deaths * (at_risk - deaths) / (np.maximum(at_risk - 1, 1) * at_risk * at_risk)
 
