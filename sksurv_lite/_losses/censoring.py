@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import accumulate, pairwise
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -43,7 +44,7 @@ class CensoredLikelihood:
     def __init__(self, outcome: Outcome, law: Law, log_time: bool) -> None:
         self.law = law
         groups = [np.flatnonzero(rows) for rows in _kinds_of(outcome)]
-        self.rows, self.bounds = np.concatenate(groups), np.cumsum([0, *map(len, groups)])
+        self.rows, self.bounds = np.concatenate(groups), [0, *accumulate(map(len, groups))]
         ordered = outcome.take(self.rows)
         self.mean_weight = float(ordered.weight.mean())
         self.weight = weight = ordered.weight / self.mean_weight
@@ -70,7 +71,7 @@ class CensoredLikelihood:
     @property
     def n_events(self) -> int:
         """The number of rows that are not right-censored. They come first."""
-        return int(self.bounds[-2])
+        return self.bounds[-2]
 
     def rows_of(self, kind: Kind) -> slice:
         """Return the positions of the rows of one kind."""
@@ -82,20 +83,17 @@ class CensoredLikelihood:
         part.rows, part.weight = self.rows[::step], self.weight[::step].copy()
         part.lower, part.upper = self.lower[::step].copy(), self.upper[::step].copy()
         part.late, part.entry = self.late[is_kept] // step, self.entry[is_kept]
-        part.bounds = -(-self.bounds // step)
+        part.bounds = [-(-bound // step) for bound in self.bounds]
         return part
 
     def at(self, predictors: Sequence[Floats]) -> "CensoredPoint":
         """Evaluate."""
         value, lines = 0.0, _Lines(len(self.rows))
         with np.errstate(all="ignore"):  # a step too far overflows, and the solver then halves it
-            for kind in Kind:
-                for run in _runs(self.rows_of(kind)):
-                    jet, weight = self._term(kind, run, _take(predictors, run)), self.weight[run]
-                    value += float(weight @ jet.value)
-                    for key, line in (jet.slopes | jet.curvatures).items():
-                        np.multiply(line, weight, out=lines[key][run])
-            for run in _runs(slice(0, len(self.late))):  # divide by the chance of lasting to entry
+            for kind, bounds in zip(Kind, pairwise(self.bounds), strict=True):
+                for run in _runs(*bounds):
+                    value += self._fill(kind, run, _take(predictors, run), lines)
+            for run in _runs(0, len(self.late)):  # divide by the chance of lasting to entry
                 rows = self.late[run]
                 jet = self.law.log_survival(self.entry[run], _take(predictors, rows), End.ENTRY)
                 weight = self.weight[rows]
@@ -108,6 +106,15 @@ class CensoredLikelihood:
     def in_given_units(self, value: float) -> float:
         """Convert a log-likelihood to the weights and times as given."""
         return float(self.mean_weight * (value + self.log_jacobian))
+
+    def _fill(
+        self, kind: Kind, run: slice, predictors: Sequence[Floats], lines: dict[Any, Floats]
+    ) -> float:
+        """Write the weighted derivatives of some rows, and return their log-likelihood."""
+        jet, weight = self._term(kind, run, predictors), self.weight[run]
+        for key, line in (jet.slopes | jet.curvatures).items():
+            np.multiply(line, weight, out=lines[key][run])
+        return float(weight @ jet.value)
 
     def _term(self, kind: Kind, run: slice, predictors: Sequence[Floats]) -> Jet:
         law, lower, upper = self.law, self.lower[run], self.upper[run]
@@ -157,8 +164,8 @@ def _kinds_of(outcome: Outcome) -> list[Bools]:
     return [exact, between & from_zero, between & ~from_zero, ~outcome.event]
 
 
-def _runs(rows: slice) -> Iterator[slice]:
-    return (slice(at, min(at + _RUN, rows.stop)) for at in range(rows.start, rows.stop, _RUN))
+def _runs(start: int, stop: int) -> Iterator[slice]:
+    return (slice(at, min(at + _RUN, stop)) for at in range(start, stop, _RUN))
 
 
 def _take(predictors: Sequence[Floats], rows: Ints | slice) -> list[Floats]:

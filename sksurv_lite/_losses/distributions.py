@@ -52,12 +52,10 @@ class _Normal:
         return -0.5 * (z * z + np.log(2 * np.pi)), z, np.ones_like(z)
 
     def censored_terms(self, z: Floats) -> Derivatives:
-        # The mass beyond |z| is scaled * bell. Left censoring needs all its digits.
-        exponent, is_right = z * z / -2, z > 0
-        scaled, bell = erfcx(np.abs(z) / np.sqrt(2)) / 2, np.exp(exponent)
-        tail = scaled * bell
-        hazard = np.where(is_right, 1 / scaled, bell / (1 - tail)) / np.sqrt(2 * np.pi)
-        log_survival = np.where(is_right, np.log(scaled) + exponent, np.log1p(-tail))
+        scaled = erfcx(z / np.sqrt(2))  # infinite far to the left, where S is 1
+        hazard, log_survival = np.sqrt(2 / np.pi) / scaled, np.log(scaled / 2) - z * z / 2
+        if (is_early := z < -3).any():  # left censoring needs the digits that this has lost
+            log_survival[is_early] = log_ndtr(-z[is_early])
         return log_survival, hazard, np.clip(hazard * (hazard - z), 0, 1)
 
     def log_survival(self, z: Floats) -> Floats:
@@ -94,6 +92,11 @@ class _Logistic:
 
 
 EXTREME_VALUE, NORMAL, LOGISTIC = _ExtremeValue(), _Normal(), _Logistic()
+
+
+def within_range(z: Floats, error: Error) -> Floats:
+    """Cap z in place where the cumulative hazard would overflow."""
+    return np.minimum(z, 700, out=z) if error is EXTREME_VALUE else z
 
 
 class Distribution(NamedTuple):

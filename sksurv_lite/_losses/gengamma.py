@@ -14,8 +14,8 @@ from scipy import special
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._losses.jets import Derivatives
 
-# Below this |Q|, two terms of Temme's expansion give S to 12 digits.
-_NEARLY_NORMAL = 0.01
+# Below this |Q|, two terms of Temme's expansion give S to 13 digits.
+_NEARLY_NORMAL = 0.005
 # Of the differences that give log S's derivatives by Q, which have no closed form
 _SHAPE_STEP = 2e-4
 _TINY = 1e-280

@@ -50,6 +50,7 @@ def maximise(
     first = start or problem.at_start()
     free = np.ones(len(ridge), bool) if start else problem.identifiable(first, ridge)
     search = _Search(first, ridge, free)
+    del first, start  # a point holds several values for each row
     while not search.has_converged() and len(search.gains) < max_iter:
         if not search.advance(is_last=len(search.gains) + 1 == max_iter):
             break

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -47,7 +47,8 @@ class Problem:
     """What a solver maximises. Every array is in the order of `loss.rows`.
 
     The parameters are the coefficients of `design`, which act on the first predictor and may be
-    penalised, and then the extras, which act through `parts` and start at `start`.
+    penalised, and then the extras, which act through `parts` and start at `start`. The first of
+    them is that predictor's intercept.
     """
 
     loss: Loss
@@ -67,12 +68,16 @@ class Problem:
 
     def at(self, params: Floats) -> "Iterate":
         """Evaluate the loss."""
-        first = self.design @ params[: self.n_terms]
-        predictors = {0: first if self.offset is None else first + self.offset}
-        for part, own in self._placed():
+        coef = params[: self.n_terms]
+        first = self.design @ coef if coef.any() else np.zeros(self.design.shape[0])
+        if self.offset is not None:
+            first += self.offset
+        predictors = {0: first}
+        for part, own in self._placed:
             added = part.times(params[own])
             known = predictors.get(part.predictor)
-            predictors[part.predictor] = added if known is None else known + added
+            out = first if known is first else None  # ours to overwrite
+            predictors[part.predictor] = added if known is None else np.add(known, added, out=out)
         return Iterate(self, params, self.loss.at([predictors[k] for k in sorted(predictors)]))
 
     def at_start(self) -> "Iterate":
@@ -81,16 +86,17 @@ class Problem:
 
     def gradient(self, point: Point) -> Floats:
         """Return the derivative by each parameter."""
-        gradient = np.append(point.slopes[0] @ self.design, np.zeros(len(self.start)))
-        for part, own in self._placed():
+        gradient = np.zeros(self.n_terms + len(self.start))
+        gradient[: self.n_terms] = point.slopes[0] @ self.design
+        for part, own in self._placed:
             gradient[own] += part.summed(point.slopes[part.predictor])
         return gradient
 
     def information(self, point: Point) -> Floats:
         """Return minus the second derivatives."""
-        if isinstance(point, CoupledPoint):
+        if _is_coupled(point):
             return point.information(self.design)
-        curvatures, placed, terms = point.curvatures, self._placed(), slice(self.n_terms)
+        curvatures, placed, terms = point.curvatures, self._placed, slice(self.n_terms)
         information = np.zeros((self.n_terms + len(self.start),) * 2)
         crossed = [(p, own) for p, own in placed if (0, p.predictor) in curvatures]
         scaled = [part.scaled(curvatures[0, part.predictor]) for part, _ in crossed]
@@ -109,35 +115,41 @@ class Problem:
 
     def row_scores(self, point: Point) -> Floats:
         """Return each row's weighted share of the gradient."""
-        if isinstance(point, CoupledPoint):
+        if _is_coupled(point):
             return point.row_scores(self.design[:])
         scores = np.zeros((self.design.shape[0], self.n_terms + len(self.start)))
         for block in blocks(len(scores)):
             scores[block, : self.n_terms] = point.slopes[0][block, None] * self.design[block]
-        for part, own in self._placed():
+        for part, own in self._placed:
             scores[:, own] += part.scaled(point.slopes[part.predictor])
         return scores
 
     def identifiable(self, start: "Iterate", ridge: Floats) -> Bools:
         """Mark the parameters that are neither constant nor collinear with earlier ones."""
-        free = np.ones(len(ridge), bool)
-        # A coupled information also finds the terms that are constant within risk sets. Any other
-        # need not be positive at the start.
-        is_coupled = isinstance(start.point, CoupledPoint)
-        overlap = start.information if is_coupled else _centred_gram(self.design)
-        free[: self.n_terms] = independent(overlap + np.diag(ridge[: self.n_terms]))
+        free, own = np.ones(len(ridge), bool), slice(self.n_terms + bool(self.parts))
+        # The terms and the intercept. If coupled, this also finds terms constant within risk sets.
+        free[own] = independent(start.information[own, own] + np.diag(ridge[own]))
+        if not (free.all() or _is_coupled(start.point)):  # it need not be positive at the start
+            overlap = _centred_gram(self.design) + np.diag(ridge[: self.n_terms])
+            free = np.append(independent(overlap), np.ones(len(self.start), bool))
         return free
 
+    @cached_property
     def _placed(self) -> list[tuple[Part, slice]]:
         """Pair each part with the positions of its parameters."""
         firsts = (self.n_terms + part.first for part in self.parts)
         return [(p, slice(at, at + p.width)) for p, at in zip(self.parts, firsts, strict=True)]
 
 
+def _is_coupled(point: Point) -> TypeGuard[CoupledPoint]:
+    return hasattr(point, "information")  # isinstance on a protocol costs as much as a small step
+
+
 def _centred_gram(design: Design) -> Floats:
     """Centre again, as a sample of the rows can leave a term constant but not 0."""
-    total = np.ones(design.shape[0]) @ design
-    return _products(design, None, [], []) - np.outer(total, total / design.shape[0])
+    total = np.zeros((1, design.shape[1]))
+    gram = _products(design, None, [np.ones((design.shape[0], 1))], [total])
+    return gram - total.T @ total / design.shape[0]
 
 
 def _products(

@@ -11,7 +11,7 @@ from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.censoring import CensoredLikelihood
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, Distribution
-from sksurv_lite._losses.location_scale import LocationScale
+from sksurv_lite._losses.location_scale import LocationScale, LocationScaleLikelihood
 from sksurv_lite._solvers.newton import Solution
 from sksurv_lite.parametric._base import Equation, SmoothRegression
 from sksurv_lite.parametric._curves import SmoothCurves
@@ -166,7 +166,7 @@ class ParametricSurvival(LocationScaleRegression):
         return None if self.scale_by is None else ("scale_by", self.scale_by)
 
     def _likelihood(self, outcome: Outcome) -> CensoredLikelihood:
-        return CensoredLikelihood(outcome, LocationScale(self._family), self._log_time)
+        return LocationScaleLikelihood(outcome, LocationScale(self._family), self._log_time)
 
     def _equations(self) -> list[Equation]:
         equations = super()._equations()

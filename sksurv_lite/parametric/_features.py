@@ -7,7 +7,7 @@ import numpy as np
 from sksurv_lite._core.checks import listing, warn
 from sksurv_lite._core.linear_algebra import independent
 from sksurv_lite._core.state import stored
-from sksurv_lite._core.typing import Bools, Floats
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import check_same_index, is_frame
 from sksurv_lite._data.design import Terms, learn_terms
 from sksurv_lite._data.features import Schema, Table, learn_complete_features
@@ -44,7 +44,8 @@ class OptionalFeatures(Regression):
             return super()._read_rows(X, y, sample_weight, reset=reset)
         check_same_index(X=X, y=y, sample_weight=sample_weight)
         outcome = check_target(y, sample_weight, self._kinds)
-        check_same_rows(len(outcome.time if X is None else X), outcome)
+        if X is not None and len(X):  # Polars forgets the rows with the last column
+            check_same_rows(len(X), outcome)
         self.n_features_in_, self._subjects, self._labels = 0, None, None
         self.__dict__.pop("feature_names_in_", None)
         return _NoColumns(len(outcome.time)), outcome
@@ -63,6 +64,9 @@ class _NoColumns(Table):
     def __init__(self, n_rows: int) -> None:
         super().__init__(np.empty((1, 1)))
         self.data, self.n_rows, self.n_columns = np.empty((n_rows, 0)), n_rows, 0
+
+    def take(self, rows: Ints) -> Table:
+        return _NoColumns(len(rows))
 
 
 def _has_no_columns(X: Any) -> bool:

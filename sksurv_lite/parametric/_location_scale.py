@@ -8,7 +8,7 @@ import numpy as np
 
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.protocol import Tail
-from sksurv_lite._losses.distributions import EXTREME_VALUE, Distribution, Error
+from sksurv_lite._losses.distributions import Distribution, Error, within_range
 from sksurv_lite._losses.gengamma import GeneralisedGamma
 from sksurv_lite.parametric._curves import SmoothCurves, hazard_at_zero, of_rows
 
@@ -73,5 +73,4 @@ class LocationScaleCurves(SmoothCurves):
 
     def _z(self, time: Floats) -> Floats:
         z = self.distribution.response(time) / self.scale - self.location / self.scale
-        # exp(z) stays finite
-        return np.minimum(z, 700, out=z) if self.error is EXTREME_VALUE else z
+        return within_range(z, self.error)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite._losses.distributions import Error
+from sksurv_lite._losses.distributions import Error, within_range
 from sksurv_lite.parametric._curves import SmoothCurves, hazard_at_zero, of_rows
 
 
@@ -96,7 +96,7 @@ class SplineCurves(SmoothCurves):
         """Return how far each curve lies below that of its plain spline, on a grid of log times."""
         steps = np.diff(self.knots)[:, None] * np.linspace(0, 1, 9)
         plain = np.einsum("npd,psd->nps", self.pieces, steps[..., None] ** np.arange(3, -1, -1))
-        z = np.minimum(plain.reshape(len(plain), -1) + self.shift, 700)
+        z = within_range(plain.reshape(len(plain), -1) + self.shift, self.error)
         time = np.exp(self.knots[:-1, None] + steps).ravel()
         return np.exp(self.error.log_survival(z)) - np.exp(self.log_survival(time))
 
@@ -110,7 +110,7 @@ class SplineCurves(SmoothCurves):
         height, slope = np.empty((2, max(len(log_time), len(self.pieces)), log_time.shape[1]))
         if self.n_rows:
             _highest(log_time, height, slope, *self._spline())
-        return np.minimum(height + self.shift, 700), slope  # exp(z) stays finite
+        return within_range(height + self.shift, self.error), slope
 
 
 @kernel

@@ -6,7 +6,7 @@ from sksurv_lite._losses.censoring import CensoredLikelihood, Kind
 from sksurv_lite._losses.cloglog import PeriodLikelihood
 from sksurv_lite._losses.cure import Cure
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
-from sksurv_lite._losses.location_scale import LocationScale
+from sksurv_lite._losses.location_scale import LocationScale, LocationScaleLikelihood
 from sksurv_lite._losses.spline import Transformed
 from tests.parametric.data import visits
 
@@ -29,7 +29,7 @@ class FixedShape:
 def cases():
     for name, family in DISTRIBUTIONS.items():
         law = LocationScale(family)
-        loss = CensoredLikelihood(OUTCOME, law, family.log_time)
+        loss = LocationScaleLikelihood(OUTCOME, law, family.log_time)
         if family.has_shape:
             yield from ((f"{name} {q}", FixedShape(loss, q), noise(2)) for q in (-0.8, 0.0, 1.7))
             continue
