@@ -8,8 +8,9 @@ from sksurv_lite._wrapper import as_survival
 from sksurv_lite.boosting import GradientBoostingSurvival
 from sksurv_lite.competing import CauseSpecific, FineGray
 from sksurv_lite.cox import CoxNetCV, CoxPH
+from sksurv_lite.ensemble import SurvivalStack
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
-from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen
+from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen, Turnbull
 from sksurv_lite.parametric import (
     DiscreteHazard,
     ExponentialAFT,
@@ -40,7 +41,9 @@ __all__ = [
     "ParametricSurvival",
     "RandomSurvivalForest",
     "RoystonParmar",
+    "SurvivalStack",
     "SurvivalTree",
+    "Turnbull",
     "WeibullAFT",
     "as_survival",
     "make_interval_target",

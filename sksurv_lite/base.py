@@ -29,6 +29,7 @@ from sksurv_lite._data.outcome import (
 )
 from sksurv_lite._data.subjects import Subjects, count_seen, remember_subjects
 from sksurv_lite._data.target import check_target
+from sksurv_lite._risk.certain_order import in_certain_order
 from sksurv_lite._risk.pairs import harrell
 
 __all__ = ["SurvivalEstimator"]
@@ -122,7 +123,7 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to score.
         y : structured array of shape (n_samples,)
-            Their target.
+            Their target. With intervals, the pairs are those whose order is known.
         sample_weight : array-like of shape (n_samples,), optional
             The weight of each row.
 
@@ -131,11 +132,11 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         float
         """
         check_same_index(X=X, y=y, sample_weight=sample_weight)
-        risk, outcome = self.predict(X), check_target(y, sample_weight)
+        risk, outcome = self.predict(X), check_target(y, sample_weight, self._kinds)
         check_same_rows(len(risk), outcome)
         self._refuse_seen_subjects(X, y)
-        outcome, used = without_zero_weights(outcome)
-        return harrell(outcome, risk if used is None else risk[used])
+        outcome, rows = in_certain_order(outcome)
+        return harrell(outcome, risk[rows])
 
     def _risk_from_curves(self, X: Any, **options: Any) -> Floats:
         """Return the mean chance of the event, or of `cause`, over quantiles of the event times."""

@@ -12,10 +12,12 @@ except ImportError as error:
 from sksurv_lite.plot._backtest import BacktestDisplay
 from sksurv_lite.plot._canvas import Curve
 from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
+from sksurv_lite.plot._decisions import DecisionCurveDisplay, LiftDisplay
 from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay, CalibrationDisplay
 from sksurv_lite.plot._explanation import BeeswarmDisplay, WaterfallDisplay
 from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay
 from sksurv_lite.plot._hazard_ratio import HazardRatioDisplay
+from sksurv_lite.plot._incidence import IncidenceDisplay, StackedIncidenceDisplay
 from sksurv_lite.plot._observed import LogLogDisplay, SurvivalCurveDisplay
 from sksurv_lite.plot._predicted import (
     AdjustedCurveDisplay,
@@ -24,6 +26,7 @@ from sksurv_lite.plot._predicted import (
 )
 from sksurv_lite.plot._ratios import SubgroupDisplay
 from sksurv_lite.plot._schoenfeld import SchoenfeldDisplay
+from sksurv_lite.plot._tenure import TenureCalibrationDisplay
 
 __all__ = [
     "AUCDisplay",
@@ -34,15 +37,20 @@ __all__ = [
     "CalibrationDisplay",
     "CoefficientDisplay",
     "Curve",
+    "DecisionCurveDisplay",
     "FeatureEffectDisplay",
     "HazardRatioDisplay",
     "ImportanceDisplay",
+    "IncidenceDisplay",
     "LassoPathDisplay",
+    "LiftDisplay",
     "LogLogDisplay",
     "OutOfBagErrorDisplay",
     "PredictedCurveDisplay",
     "SchoenfeldDisplay",
+    "StackedIncidenceDisplay",
     "SubgroupDisplay",
     "SurvivalCurveDisplay",
+    "TenureCalibrationDisplay",
     "WaterfallDisplay",
 ]

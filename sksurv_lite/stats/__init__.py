@@ -1,6 +1,7 @@
 """Tests and intervals that need the data as well as the model."""
 
 from sksurv_lite.stats._adjusted import adjusted_curves
+from sksurv_lite.stats._aic import compare_models
 from sksurv_lite.stats._assumptions import AssumptionReport, check_assumptions
 from sksurv_lite.stats._band import confidence_band
 from sksurv_lite.stats._compare import compare_groups
@@ -20,6 +21,7 @@ __all__ = [
     "adjusted_curves",
     "check_assumptions",
     "compare_groups",
+    "compare_models",
     "confidence_band",
     "contrast",
     "cox_scores",
