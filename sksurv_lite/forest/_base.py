@@ -7,6 +7,7 @@ from sklearn.utils import Tags, check_random_state
 
 from sksurv_lite._core.checks import check_number, check_size
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._curves.step import StepCurves
 from sksurv_lite._data.features import Schema, learn_features
 from sksurv_lite._data.outcome import Outcome, require_events
 from sksurv_lite.base import SurvivalEstimator
@@ -14,6 +15,7 @@ from sksurv_lite.forest._growing.risks import count_levelling_trees, level_perio
 from sksurv_lite.forest._growing.training import Layout, Timeline
 from sksurv_lite.forest._inspecting.text import describe_tree
 from sksurv_lite.forest._periods import Periods
+from sksurv_lite.forest._predicting.by_leaf import CurvesByLeaf
 from sksurv_lite.forest._predicting.long_leaves import LongLeafCurves, has_long_leaves
 from sksurv_lite.forest._predicting.mean import MeanCurves
 from sksurv_lite.forest._predicting.pooled import PooledCurves
@@ -60,7 +62,8 @@ class TreeModel(SurvivalEstimator):
         That is the number of events to expect in the training data, were every row like this one.
         `X`, `oob` and the shape are those of `predict`.
         """
-        return self._curves(X, **options).sum_hazard(np.array(self._timeline.n_reaching))
+        curves = self._curves_of(self._route(X, **options))
+        return curves.sum_hazard(np.array(self._timeline.n_reaching))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -102,7 +105,7 @@ class TreeModel(SurvivalEstimator):
         joined = join_trees(trees)
         if periods is not None:
             first = join_trees(trees[: count_levelling_trees(len(matrix))])
-            leaves = np.hstack(Router(first, matrix, 1, samples).map(lambda _, found: found))
+            leaves = Router(first, matrix, 1, samples).all_leaves()
             periods = level_periods(periods, layout, first, leaves, samples is not None)
             joined = rate_leaves(joined, periods)
         self._keep(joined, layout.timeline, periods)
@@ -127,8 +130,14 @@ class TreeModel(SurvivalEstimator):
         matrix = self._read_matrix(X)
         return Router(self._trees, matrix, 1)
 
-    def _curves(self, X: Any, **options: Any) -> MeanCurves | PooledCurves:
+    def _curves(self, X: Any, **options: Any) -> StepCurves:
         router = self._route(X, **options)
+        curves = self._curves_of(router)
+        if self._periods is None or self._trees.n_trees > 1 or options.get("oob"):
+            return curves
+        return CurvesByLeaf.from_leaves(curves, router.all_leaves()[0])
+
+    def _curves_of(self, router: Router) -> MeanCurves | PooledCurves:
         if self._periods is not None:
             return PooledCurves(router, self._timeline, self._periods)
         return (LongLeafCurves if has_long_leaves(router) else MeanCurves)(router, self._timeline)

@@ -117,3 +117,24 @@ def test_the_last_death_of_one_group_does_not_end_a_safer_one():
     risky, safe = SurvivalTree().fit(X, y).predict_survival_function(X[[0, -1]], 100)[:, 0]
     assert risky < 0.01
     assert safe > 0.9
+
+
+@pytest.mark.parametrize("given", [None, 3, np.linspace(0, 30, 400)])
+def test_a_lone_tree_answers_many_rows_as_it_does_each(given):
+    X, y = simulate(400)
+    y["event"] &= y["time"] < 20
+    tree = SurvivalTree().fit(X, y)
+
+    def predict(rows):
+        options = {"given": given[rows] if np.ndim(given) else given, "tail": "exponential"}
+        return np.column_stack(
+            [
+                tree.predict_survival_function(X[rows], [2, 9, 40], **options),
+                tree.predict_cumulative_hazard_function(X[rows], [2, 9, 40], **options),
+                tree.predict_time(X[rows], **options),
+                tree.predict_mean_time(X[rows], 30, **options),
+            ]
+        )
+
+    alone = np.vstack([predict([row]) for row in range(0, 400, 19)])
+    assert_allclose(predict(slice(None))[::19], alone)

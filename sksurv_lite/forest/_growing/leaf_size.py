@@ -91,7 +91,7 @@ class _Pilot:
         trees = join_trees(grow_forest(self.training, rules, self.seeds, self.n_draws, None, 0))
         if not len(self.death_weight):
             return 0.0
-        leaves = np.hstack(Router(trees, self.matrix, None).map(lambda _, found: found))
+        leaves = Router(trees, self.matrix, None).all_leaves()
         mean, variance = np.zeros((2, len(self.matrix), self.periods.shares.size))
         _average(np.where(self.is_out, leaves, IN_BAG), self._leaf_ratios(trees), mean, variance)
         mean, variance = (part.reshape(-1, *self.periods.shares.shape) for part in (mean, variance))

@@ -47,7 +47,7 @@ def fill_gaps(
     gaps = {j: gap for j, gap in gaps.items() if len(gap.donors)}
     for index in range(trees.n_trees if gaps else 0):
         tree = trees.only(index).frozen()
-        leaves = np.concatenate(Router(tree, routed, 1).map(lambda _, found: found[0]))
+        leaves = Router(tree, routed, 1).all_leaves()[0]
         in_bag = np.repeat(candidates, samples.counts(index)[candidates])
         order, starts = group_rows(leaves[in_bag].astype(np.intp), len(tree.leaf_rows))
         in_bag = in_bag[order]

@@ -86,6 +86,10 @@ class Router:
         self.map(fill)
         return means
 
+    def all_leaves(self) -> Ints:
+        """Return the leaves of all the rows, of shape (n_trees, n_rows). It is for a few trees."""
+        return np.hstack(self.each_block(self.find_leaves))
+
     def find_leaves(self, rows: slice) -> Ints:
         """Return the leaves of one of the blocks, of shape (n_trees, n_rows)."""
         matrix = read_only(np.ascontiguousarray(self._matrix[rows]))
