@@ -94,7 +94,8 @@ class GeneralisedGamma(NamedTuple):
             for _ in range(30):
                 value, hazard, _ = self.censored_terms(guess[rest])
                 step = np.log(value / target[rest]) * value / hazard
-                step[~np.isfinite(step)] = 0
+                reach = np.abs(guess[rest]) / 2 + 1
+                step = np.where(np.isfinite(step), np.clip(step, -reach, reach), 0)
                 guess[rest] += step
                 if not len(rest := rest[np.abs(step) > 1e-7]):
                     break

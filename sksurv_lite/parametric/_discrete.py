@@ -85,7 +85,7 @@ class DiscreteHazard(OptionalFeatures):
     >>> from sksurv_lite.datasets import load_rossi
     >>> X, y = load_rossi()
     >>> print(DiscreteHazard(period=4).fit(X, y).summary().loc["fin", "hazard_ratio"].round(2))
-    0.68
+    0.69
     """
 
     def __init__(
