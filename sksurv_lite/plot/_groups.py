@@ -89,7 +89,7 @@ class Groups:
         """Describe a p-value or a test's result. True stands for the usual test of the groups."""
         if pvalue is False or pvalue is None:
             return None
-        result = self._test() if pvalue is True else pvalue
+        result: Any = self._test() if pvalue is True else pvalue
         check_number("pvalue", p := getattr(result, "pvalue", result), 0, 1)
         test = {LogRankResult: "Log-rank ", GrayResult: "Gray's test "}.get(type(result), "")
         return test + describe_p(p)

@@ -205,7 +205,9 @@ def _stack(ax: Axes, curves: list[Curve]) -> list[tuple[Any, str | None]]:
             "hatch": _HATCHES[hatch],
             "alpha": 0.8,
         }
-        layers.append((ax.fill_between(time, *edges[k : k + 2], step="post", **style), curve.label))
+        layers.append(
+            (ax.fill_between(time, edges[k], edges[k + 1], step="post", **style), curve.label)
+        )
     layers.append((ax.fill_between(time, edges[-1], 1, step="post", facecolor="0.92"), "No event"))
     ax.margins(x=0)
     return layers
