@@ -19,6 +19,7 @@ from sksurv_lite.plot._canvas import (
     Display,
     check_count,
     draw_curves,
+    use_log,
     width_for,
 )
 from sksurv_lite.plot._models import as_label, measure_of, with_level
@@ -170,7 +171,7 @@ class HazardRatioDisplay(Display):
                 self.marks, 0, 0.025, "0.4", linewidth=0.5, transform=ax.get_xaxis_transform()
             )
         if self.ratios:
-            ax.set_yscale("log")
+            use_log(ax, "y")
         ax.set_xlabel(self.xlabel, **PLAIN)
         ax.set_ylabel(self.ylabel, **PLAIN)
         return self

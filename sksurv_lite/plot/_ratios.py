@@ -18,6 +18,7 @@ from sksurv_lite.stats._wald import regression_in
 # The axis stops here, so that one term that diverged does not flatten the rest.
 _LARGEST_RATIO = 1000.0
 _GAP = 14  # between columns, in points
+_MARGIN = 30  # the points that a figure leaves beside any axes
 _INDENT = "    "
 BOUNDS = ["estimate", "lower", "upper"]
 
@@ -61,12 +62,14 @@ class ForestPlot(Display):
         ax.spines["left"].set_visible(False)
         ax.set_yticks(range(len(labels)), labels, ha="left", **PLAIN)
         edge = -sum(widths[title] + _GAP for title in left) - _GAP / 2
-        ax.tick_params(axis="y", length=0, pad=label_width - edge)
+        ax.tick_params(axis="y", length=0, pad=(indent := label_width - edge))
         for side, columns in enumerate((left, right)):
             edge = 0 if side else edge
             for title, cells in columns.items():
                 edge += _GAP + widths[title]
                 _write_column(ax, side, edge, title if has_titles else "", cells)
+        if ax.figure.get_layout_engine() is None:
+            _narrow(ax, indent, edge)
         return self
 
     def _text(self, column: str) -> list[str]:
@@ -167,6 +170,15 @@ def _write_column(ax: Axes, side: int, edge: float, title: str, cells: dict[int,
     ax.annotate(title, (side, 1), xycoords="axes fraction", va="bottom", weight="bold", **place)
     for row, text in cells.items():
         ax.annotate(text, (side, row), xycoords=("axes fraction", "data"), va="center", **place)
+
+
+def _narrow(ax: Axes, left: float, right: float) -> None:
+    """Give up some points on each side, so that the text fits in the place of the axes."""
+    box = ax.get_position()
+    shares = np.maximum(np.array([left, right]) - _MARGIN, 0) * ax.figure.dpi / 72 / ax.bbox.width
+    shares *= box.width / max(shares.sum() / 0.85, 1)  # something must be left to draw in
+    ax.set_position((box.x0 + shares[0], box.y0, box.width - shares.sum(), box.height))
+    ax.set_in_layout(True)  # so that a later tight_layout still works
 
 
 def _width(texts: list[str], weight: str = "normal") -> float:

@@ -19,6 +19,7 @@ from sksurv_lite.plot._canvas import (
     Curve,
     Display,
     check_count,
+    describe_p,
     draw_curve,
 )
 from sksurv_lite.plot._models import term_groups, term_names
@@ -163,9 +164,7 @@ class SchoenfeldDisplay(Display):
             panel.set_title(curve.label, size="medium", pad=16, **PLAIN)
             if self.tests is not None:
                 p, df = self.tests.iloc[k][["p", "df"]]
-                text = ("p < 0.001" if p < 0.001 else f"p = {p:.3f}") + (
-                    f" ({df:g} df)" if df > 1 else ""
-                )
+                text = describe_p(p) + (f" ({df:g} df)" if df > 1 else "")
                 panel.text(0.5, 1.02, text, ha="center", size="small", transform=panel.transAxes)
         self.ax_ = self.axes_[0]
         return self

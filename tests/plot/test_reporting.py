@@ -1,5 +1,6 @@
 """The figures of a paper."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import polars as pl
 import pytest
@@ -78,6 +79,14 @@ def test_subgroups_follow_the_overall_effect():
     lines = lines_of(display)
     assert lines[0] == ["All", "686", "299", "0.71 (0.55 to 0.91)"]
     assert lines[4] == ["tgrade", f"{table['p_interaction'][2]:.3f}"]
+
+
+def test_a_forest_plot_fits_on_plain_axes():
+    figure, ax = plt.subplots(figsize=(8, 4))
+    SubgroupDisplay.from_estimator(CoxPH().fit(X, Y), X, Y, "horTh", "menostat", ax=ax)
+    drawn = ax.get_tightbbox()
+    assert 0 < drawn.x0 < drawn.x1 < figure.bbox.x1
+    assert ax.bbox.width > figure.bbox.width / 5
 
 
 def test_a_ratio_against_a_column_by_hand():
