@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 
 from sksurv_lite import CoxPH
 from sksurv_lite.metrics import survival_scorer
-from sksurv_lite.model_selection import EventStratifiedKFold
+from sksurv_lite.model_selection import EventStratifiedKFold, backtest
 from tests.models import customers
 
 dask = pytest.importorskip("dask")
@@ -72,3 +72,12 @@ def test_a_search_on_a_cluster(client):
         search.set_params(n_jobs=2).fit(X, y)
     assert any("fit_and_score" in str(task["key"]) for task in stream.data)
     assert_allclose(search.cv_results_["mean_test_score"], expected)
+
+
+def test_a_backtest_on_a_cluster(client):
+    X, y = customers()
+    plan = {"start": np.arange(len(y)) % 10, "cutoffs": [8, 12], "horizon": 3}
+    with joblib.parallel_config("dask"), distributed.get_task_stream(client) as stream:
+        scores = backtest(CoxPH(), X, y, n_jobs=2, **plan)
+    assert any("_run" in str(task["key"]) for task in stream.data)
+    assert_allclose(scores, backtest(CoxPH(), X, y, **plan))

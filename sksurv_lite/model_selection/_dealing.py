@@ -30,7 +30,7 @@ class Units(NamedTuple):
             rarest[self.by_cause[cause] > 0] = cause
         # Large units go first, so that the small ones can even out the parts.
         for key in (self.rows, self.events, rarest):
-            if spread := np.ptp(key):
+            if spread := int(np.ptp(key)):
                 order = order[group_rows(key.max() - key[order], spread + 1)[0]]
         rows, events, by_cause = self.rows[order], self.events[order], self.by_cause.take(order, 1)
         parts = np.empty(len(order), np.int32)

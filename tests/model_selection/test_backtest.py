@@ -22,6 +22,7 @@ from sksurv_lite import (
 from sksurv_lite.datasets import make_churn_snapshots
 from sksurv_lite.metrics import brier_score, cumulative_dynamic_auc, survival_scorer
 from sksurv_lite.model_selection import EventStratifiedKFold, backtest
+from sksurv_lite.stats import split_at_times
 from tests.core.test_snapshots import CHURN
 
 CUSTOMERS, READINGS = make_churn_snapshots(600, random_state=0)
@@ -234,3 +235,22 @@ def test_a_quiet_period_has_no_auc():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         run(**options)
+
+
+def test_cutting_rows_into_intervals_changes_no_score():
+    x, y, start, _ = lives(500)
+    pieces, cut, rows = split_at_times(x, y, [1, 2.5, 7], return_rows=True)
+    options = {"cutoffs": [10, 20], "horizon": 3}
+    assert_frame_equal(
+        backtest(CoxPH(), pieces, cut, start=start[rows], **options),
+        backtest(CoxPH(), x, y, start=start, **options),
+    )
+
+
+@pytest.mark.parametrize("cutoff", [24.5, 30, 35.5])
+def test_a_repeating_tail_forecasts_renewals_wherever_the_records_end(cutoff):
+    years = np.random.default_rng(0).geometric(0.3, 20_000)
+    y = make_target(time=12.0 * years, event=np.ones(len(years)))
+    plan = {"start": np.zeros(len(y)), "cutoffs": cutoff, "horizon": 12, "tail": 12}
+    scores = backtest(KaplanMeier(), np.zeros((len(y), 1)), y, **plan)
+    assert_allclose(scores[["predicted", "observed"]], 0.3, atol=0.015)
