@@ -26,6 +26,8 @@ from sksurv_lite._losses.cox_sweeps import (
 from sksurv_lite._risk.risk_sets import EventSlots, index_events
 
 TIES = ("efron", "breslow")
+# Scores take several arrays of their own size on the way, so larger ones are made in parts.
+_MOST_SCORES = 25_000_000
 
 
 class PartialLikelihood:
@@ -155,6 +157,15 @@ class CoxPoint:
 
     def row_scores(self, design: Floats) -> Floats:
         """Return each row's weighted share of the gradient."""
+        if design.size <= _MOST_SCORES:
+            return self._scores_of_columns(design)
+        scores, width = np.empty(design.shape), max(_MOST_SCORES // 10 // len(design), 8)
+        for start in range(0, design.shape[1], width):
+            columns = slice(start, start + width)
+            scores[:, columns] = self._scores_of_columns(np.ascontiguousarray(design[:, columns]))
+        return scores
+
+    def _scores_of_columns(self, design: Floats) -> Floats:
         if not self.sets.has_ties:
             return self._untied_scores(design, self.mean_features(design))
         hazards, deaths = self.hazards, self.sets.deaths

@@ -258,8 +258,9 @@ def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, ou
     n_slots, width = len(values), 1 if values.ndim == 1 else values.shape[-1]
     values, spared = values.reshape(-1, width), spared.reshape(-1, width)
     out, shift, eta, has_ties = out.reshape(-1, width), risks.shift, risks.eta, sets.has_ties
-    # The running totals of `values` are relative to `base`, the lowest shift so far.
-    totals, base, is_usual = np.empty((n_slots, width)), np.empty(n_slots), True
+    # The running totals, of `values` and of the hazard, are relative to the lowest shift so far.
+    totals, hazard, base = np.empty((n_slots, width)), np.empty(n_slots), np.empty(n_slots)
+    is_usual = True
     for k in range(n_slots):
         is_fresh = sets.is_fresh[k]
         base[k] = shift[k] if is_fresh else min(base[k - 1], shift[k])
@@ -268,6 +269,9 @@ def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, ou
         is_usual &= base[k] == shift[k]
         for j in range(width):
             totals[k, j] = new * values[k, j] + (0.0 if is_fresh else old * totals[k - 1, j])
+        if len(sets.first):
+            earlier = 0.0 if is_fresh else old * hazard[k - 1]
+            hazard[k] = earlier + new * sets.deaths[k] / risks.at_risk[k]
 
     for i in range(len(eta)):
         slot = np.uint64(sets.last[i])
@@ -280,16 +284,21 @@ def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, ou
         if sets.is_fresh[sets.first[i]]:
             continue
         before, last = sets.first[i] - 1, sets.last[i]
-        risk = risks.risk[i]
+        risk, fall = risks.risk[i], 1.0
         if base[before] != shift[last]:
             risk = sets.weight[i] * np.exp(eta[i] - base[before])
+            fall = np.exp(base[last] - base[before])
+        # Judge by the hazard, as `values` of both signs may sum to nearly 0 with no digits lost.
+        if hazard[last] > (1 + _CANCELLED) * fall * hazard[before] and risk < np.inf:
+            for j in range(width):
+                out[i, j] -= risk * totals[before, j]
+            continue
         for j in range(width):
-            missed = risk * totals[before, j]
-            out[i, j] -= missed
-            if not abs(out[i, j]) >= _CANCELLED * abs(missed):
-                out[i, j] = -risks.risk[i] * sets.event[i] * spared[last, j] if has_ties else 0.0
-                for m in range(before + 1, last + 1):
-                    out[i, j] += sets.weight[i] * np.exp(eta[i] - shift[m]) * values[m, j]
+            out[i, j] = -risks.risk[i] * sets.event[i] * spared[last, j] if has_ties else 0.0
+        for m in range(before + 1, last + 1):
+            risk = sets.weight[i] * np.exp(eta[i] - shift[m])
+            for j in range(width):
+                out[i, j] += risk * values[m, j]
 
 
 @kernel

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 
+from sksurv_lite._core.checks import each_warning_once
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.ties import count_until, distinct_times
 from sksurv_lite._core.typing import Floats
@@ -101,17 +102,20 @@ class CauseSpecific(SurvivalEstimator):
         counted = without_zero_weights(outcome)[0]
         for name in ("causes_", "feature_names_in_", "n_features_in_"):
             self.__dict__.pop(name, None)
-        self.estimators_: dict[Any, Any] = {}
         if counted.causes is None or counted.cause is None:
-            self.estimators_[None] = clone(estimator).fit(X, y, **fit_params)
+            targets = {None: y}
         else:
             self.causes_ = counted.causes[np.unique(counted.cause[counted.event])]
-            for cause in self.causes_.tolist():
-                target = outcome.for_cause(cause).as_target()
+            if outcome.subject is not None:  # the members know subjects by the caller's labels
+                outcome = outcome.replace(subject=np.asarray(y["subject"]))
+            targets = {k: outcome.for_cause(k).as_target() for k in self.causes_.tolist()}
+        self.estimators_: dict[Any, Any] = {}
+        with each_warning_once():
+            for cause, target in targets.items():
                 try:
                     self.estimators_[cause] = clone(estimator).fit(X, target, **fit_params)
-                except ValueError as error:
-                    error.add_note(f"This arose in the model of the cause {cause!r}.")
+                except (TypeError, ValueError) as error:
+                    error.add_note(f"This arose in CauseSpecific's model of the cause {cause!r}.")
                     raise
         fitted = list(self.estimators_.values())
         for name in ("feature_names_in_", "n_features_in_"):
@@ -119,6 +123,7 @@ class CauseSpecific(SurvivalEstimator):
                 setattr(self, name, getattr(fitted[0], name))
         steps = np.concatenate([as_survival(model).event_times_ for model in fitted])
         self.event_times_, self._end = distinct_times(steps), float(counted.time.max())
+        self._subjects = as_survival(fitted[0]).estimator._subjects
         self._nodes = _thin(self.event_times_, counted)
         return self
 
@@ -160,13 +165,19 @@ class CauseSpecific(SurvivalEstimator):
 
     def _curves(self, X: Any, **options: Any) -> Curves:
         self._check_fitted()
-        parts: list[Any] = [as_survival(m)._curves(X, **options) for m in self.estimators_.values()]
+        with each_warning_once():
+            parts: list[Any] = [
+                as_survival(m)._curves(X, **options) for m in self.estimators_.values()
+            ]
         times = self.event_times_
         if are_proportional(parts):
             return CompetingProportional(parts, times, join_baselines([p.baselines for p in parts]))
         if all(isinstance(part, StepCurves) for part in parts):
             return CompetingSteps(parts, times, self._nodes)
         return CompetingSmooth(parts, times[len(times) // 2] or 1.0, self._end)
+
+    def _refuse_seen_subjects(self, X: Any, y: Any) -> None:
+        as_survival(next(iter(self.estimators_.values())))._refuse_seen_subjects(X, y)
 
     def _estimator(self) -> Any:
         return CoxPH() if self.estimator is None else self.estimator

@@ -155,11 +155,10 @@ class FineGray(CoxModel):
         -------
         float
         """
-        outcome = self._read_rows(X, y, sample_weight, reset=False)[1]
-        if outcome.cause is not None:  # a row with another cause outlasts every event of this one
-            lingers = (outcome.cause != NO_CAUSE) & ~outcome.event
-            outcome = outcome.censored(lingers, outcome.time.max())
-        return concordance_index(outcome.as_target(), self.predict(X), sample_weight=outcome.weight)
+        check_same_index(X=X, y=y, sample_weight=sample_weight)
+        risk = self.predict(X)
+        self._refuse_seen_subjects(X, y)
+        return concordance_index(y, risk, cause=self.cause_, sample_weight=sample_weight)
 
     def _likelihood(self, outcome: Outcome, strata: Ints | None) -> FineGrayLikelihood:
         return FineGrayLikelihood(outcome, strata)

@@ -54,6 +54,19 @@ class CoxNetCV(CoxModel):
         event weight (Verweij and van Houwelingen, 1993). Higher is better.
     coef_, coef_names_, log_likelihood_, aic_, bic_, n_iter_, event_times_
         As in `CoxPH`, at `alpha_`.
+
+    References
+    ----------
+    Simon, Friedman, Hastie and Tibshirani (2011). Regularization paths for Cox's proportional
+    hazards model via coordinate descent. Journal of Statistical Software 39.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> model = CoxNetCV(alphas=10).fit(X, y)
+    >>> print(model.alpha_ in model.alphas_, model.cv_scores_.shape[0])
+    True 10
     """
 
     def __init__(
@@ -226,6 +239,13 @@ def cox_path(X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> pd
     -------
     DataFrame of shape (n_alphas, n_terms)
         The coefficients in original units, indexed by descending alpha.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> path = cox_path(*load_rossi(), alphas=[0.2, 0.001])
+    >>> (path != 0).any(axis=1).tolist()
+    [False, True]
     """
     model = CoxNetCV(**parameters)
     rows = model._read_counted(X, y, sample_weight)

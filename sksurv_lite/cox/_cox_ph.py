@@ -69,6 +69,10 @@ class CoxPH(CoxModel):
     event_times_ : ndarray of shape (n_times,)
         The distinct event times.
 
+    References
+    ----------
+    Cox (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34.
+
     Examples
     --------
     >>> from sksurv_lite.datasets import load_rossi

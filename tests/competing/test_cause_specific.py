@@ -19,8 +19,9 @@ from sksurv_lite import (
     WeibullAFT,
     make_target,
 )
-from sksurv_lite.competing import CauseSpecific
+from sksurv_lite.competing import CauseSpecific, FineGray
 from sksurv_lite.datasets import make_loans, true_loan_incidence
+from sksurv_lite.stats import split_at_times
 from tests.competing.data import DATA, NEW, SMALL, SMALL_Y, TIMES, R, target
 from tests.models import each
 
@@ -183,3 +184,19 @@ def test_a_target_without_causes_has_no_incidence():
     model = CauseSpecific().fit(X, Y).fit(X, Y[["event", "time"]])
     with pytest.raises(ValueError, match="censored_value"):
         model.predict(X, cause=1)
+
+
+def test_an_unseen_level_warns_once_for_all_causes():
+    loans, y = make_loans(500, random_state=0)
+    model = CauseSpecific().fit(loans, y)
+    with pytest.warns(UserWarning, match="'boat'") as caught:
+        model.predict(loans.assign(purpose="boat"), cause="default")
+    assert len(caught) == 1
+
+
+def test_subjects_seen_in_training_are_not_scored():
+    table, y = split_at_times(X, Y, [1, 2, 3, 4, 5])
+    is_new = np.random.default_rng(0).random(len(y)) < 0.7
+    for model in (CauseSpecific(), FineGray(cause=1)):
+        with pytest.raises(ValueError, match="subject"):
+            model.fit(table[~is_new], y[~is_new]).score(table[is_new], y[is_new])

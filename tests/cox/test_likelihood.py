@@ -40,6 +40,7 @@ def by_definition(X, outcome, eta):
 @pytest.mark.parametrize("seed", range(4))
 def test_extreme_linear_predictors(entry, outliers, seed, monkeypatch):
     monkeypatch.setattr(design, "BLOCK", 16)
+    monkeypatch.setattr("sksurv_lite._losses.cox._MOST_SCORES", 1000 * (seed % 2))
     rng = np.random.default_rng(seed)
     _, y = customers(90, seed, entry)
     weight = rng.uniform(0.5, 2, 90)
