@@ -33,6 +33,12 @@ def make_churn(n_samples: int = 1000, *, random_state: Any = None) -> tuple[pd.D
         Text, boolean and numeric columns.
     y : structured array of shape (n_samples,)
         Tenure in months, and whether the subscriber left.
+
+    Examples
+    --------
+    >>> X, y = make_churn(100, random_state=0)
+    >>> X.shape, y.dtype.names
+    ((100, 8), ('event', 'time'))
     """
     check_number("n_samples", n_samples, 1, integer=True)
     rng = check_random_state(random_state)
