@@ -37,18 +37,16 @@ class Observation:
         """Return how far each row moves an estimate at `time`, through its part in estimating G.
 
         `slopes` are the derivatives of the estimate by the logarithm of each row's censoring
-        weight. The outcome has no entry times.
+        weight. This is the martingale form, as in riskRegression. The outcome has no entry times.
         """
         last, censored = self.slots.last, ~self.outcome.event
         n_slots = len(self.at_risk)
         weighed_at = np.minimum(last, count_earlier(self.slots.times, time))
         # A censoring raises the weights of all the rows that are weighed after it.
         later = np.cumsum(np.bincount(weighed_at, slopes, n_slots + 1)[:0:-1])[::-1]
-        exposed = np.where(self.at_risk > self.events, self.at_risk - self.events, np.inf)
-        effect = later / exposed
-        expected = effect * self.slots.ending(self.outcome.weight * censored) / exposed
-        if_event = expected - np.cumsum(expected)
-        return self.outcome.weight * (if_event[last] + censored * (effect - expected)[last])
+        effect = later / self.at_risk
+        expected = effect * self.slots.ending(self.outcome.weight * censored) / self.at_risk
+        return self.outcome.weight * (censored * effect[last] - np.cumsum(expected)[last])
 
 
 def borrow_observation(own: Observation, train: Outcome, times: Floats) -> Floats | None:
