@@ -61,8 +61,12 @@ def mean_absolute_error(
 def capped_error(predicted: Floats, horizon: float, status: Status) -> float:
     """Return the error of the cohort's predictions, given its status at `horizon`."""
     known, cohort = status.at(0), status.cohort
-    time = np.where(known.survived, horizon, cohort.truth.time - cohort.origin)
-    return float(known.weight @ np.abs(time - np.minimum(predicted, horizon)))
+    error = cohort.truth.time - cohort.origin
+    if status.times[0] < horizon + cohort.origin:  # follow-up ends first, and its survivors last
+        error[known.survived] = horizon
+    np.minimum(error, horizon, out=error)
+    error -= np.minimum(predicted, horizon)
+    return float(known.weight @ np.abs(error, out=error))
 
 
 def _among_events(cohort: Cohort, predicted: Floats) -> float:
@@ -77,6 +81,4 @@ def _among_events(cohort: Cohort, predicted: Floats) -> float:
 
 
 def _refuse_infinite(is_infinite: Bools, cohort: Cohort, remedy: str) -> None:
-    bad = np.zeros(cohort.n_rows, bool)
-    bad[cohort.rows[is_infinite]] = True
-    refuse_rows(bad, "time_pred is infinite", remedy)
+    refuse_rows(cohort.spread(is_infinite), "time_pred is infinite", remedy)

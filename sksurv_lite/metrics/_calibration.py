@@ -7,16 +7,15 @@ import pandas as pd
 
 from sksurv_lite._core.checks import check_number, check_option, warn
 from sksurv_lite._core.intervals import survival_band
-from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.life_table import Counts
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
-from sksurv_lite.metrics._grid import quantile_positions
+from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
-from sksurv_lite.metrics._status import last_known_time, standard_error, status_at
+from sksurv_lite.metrics._status import last_known_time, place_among, standard_error, status_at
 
 
 def calibration_curve(
@@ -144,14 +143,11 @@ def bin_rows(values: Floats, weight: Floats, n_bins: int, strategy: str) -> Ints
     """Number the groups that hold rows. Each includes its upper edge."""
     check_number("n_bins", n_bins, 1, integer=True)
     check_option("strategy", strategy, ("quantile", "uniform"))
-    order, ordered = sort_with_order(values)
-    edges = np.arange(1, n_bins + 1) / n_bins
+    edges = np.arange(1, n_bins) / n_bins
     if strategy == "quantile":
-        edges = np.append(ordered[quantile_positions(weight[order], edges[:-1])], np.inf)
-    sizes = np.diff(np.searchsorted(ordered, edges, side="right"), prepend=0)
-    bins = np.empty(len(order), np.intp)
-    bins[order] = np.arange(np.count_nonzero(sizes)).repeat(sizes[sizes > 0])
-    return bins
+        edges = weighted_quantiles(values, weight, edges)
+    bins = place_among(np.append(-np.inf, np.nextafter(edges, np.inf)), values)
+    return (np.cumsum(np.bincount(bins) > 0) - 1).take(bins)
 
 
 def has_one_row_a_subject(outcome: Outcome) -> bool:

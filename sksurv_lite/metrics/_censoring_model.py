@@ -73,9 +73,8 @@ class CensoringModel:
         """Return Uno's C, with each row of a pair weighted by its own chance of being observed."""
         cohort, truth = self.cohort, self.cohort.truth
         pairs = Pairs(truth.replace(event=cohort.is_case), index_times(truth), risk)
-        time = truth.time[pairs.order]
-        own = pairs.weight / self._chance_at_own_event()[pairs.order]
-        own *= time <= just_after(tau + cohort.origin)
+        time, at_event = truth.time[pairs.order], self._chance_at_own_event()[pairs.order]
+        own = pairs.weight / at_event * (time <= just_after(tau + cohort.origin))
         competing = pairs.after(truth.event & ~cohort.is_case)
         counts = pairs.count(competing._replace(earlier=own, later=own))
         cases = np.flatnonzero(pairs.event & (own > 0))
@@ -84,12 +83,11 @@ class CensoringModel:
             shares = (np.arange(_PERIODS) + 0.5) / _PERIODS
             middles = np.unique(time[cases[quantile_positions(own[cases], shares)]])
             period = np.searchsorted((middles[1:] + middles[:-1]) / 2, time)
-            for k, chance in enumerate(self._chance_at(middles).T):
-                weights = {
-                    "earlier": own * (period == k),
-                    "later": pairs.weight / chance[pairs.order],
-                }
-                counts += pairs.count(pairs.outlasting._replace(**weights))
+            for k, chance in enumerate(self._chance_at(middles)[pairs.order].T):
+                # Within a period, the other row's chance is taken to move as the event's own does.
+                earlier = own * (period == k) * chance / at_event
+                comparison = pairs.outlasting._replace(earlier=earlier, later=pairs.weight / chance)
+                counts += pairs.count(comparison)
         concordant, tied, total = counts
         return concordance(concordant, tied, total, f" up to tau={tau:g}")
 

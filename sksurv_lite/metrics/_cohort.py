@@ -44,6 +44,12 @@ class Cohort(NamedTuple):
         """Keep the rows that count, out of all the caller's."""
         return values if self.is_whole else values[self.rows]
 
+    def spread(self, marked: Bools) -> Bools:
+        """Turn marks on the rows that count into marks on all the caller's."""
+        marks = np.zeros(self.n_rows, bool)
+        marks[self.rows[marked]] = True
+        return marks
+
     def subset(self, kept: Ints) -> "Cohort":
         """Keep some of the cohort, by ascending position."""
         return self._replace(

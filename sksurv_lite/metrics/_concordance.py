@@ -346,8 +346,7 @@ def _read_labels(labels: Any, name: str, cohort: Cohort) -> Ints | None:
     """Number the labels of the cohort's rows. A table gives one label to each combination."""
     if labels is None:
         return None
-    used = np.zeros(cohort.n_rows, bool)
-    used[cohort.rows] = True
+    used = cohort.spread(np.ones(len(cohort.rows), bool))
     if np.ndim(labels) < 2:
         return as_codes(labels, name, cohort.n_rows, used)[0]
     table = Table(labels)

@@ -30,9 +30,8 @@ def read_matrix(values: Any, name: str, cohort: Cohort, n_times: int) -> Floats:
 
 def read_survival(values: Any, cohort: Cohort, n_times: int) -> Floats:
     """Read a matrix as `read_matrix` does, and refuse a value outside [0, 1] that counts."""
-    matrix = _as_matrix(values, "survival", cohort, n_times)
-    may_be_bad = not (cohort.is_whole and matrix.min() >= 0 and matrix.max() <= 1)
-    if may_be_bad and (bad := _outside(matrix, cohort, 0.0, 1.0)).any():
+    matrix = np.ascontiguousarray(_as_matrix(values, "survival", cohort, n_times))
+    if (bad := _outside(matrix, cohort, 0.0, 1.0)).any():
         _refuse_missing(matrix, "survival", cohort)
         refuse_rows(
             bad,
@@ -109,9 +108,9 @@ def _refuse_missing(matrix: Floats, name: str, cohort: Cohort) -> None:
 
 def _outside(matrix: Floats, cohort: Cohort, low: float, high: float) -> Bools:
     """Mark the rows of the cohort that hold NaN or a value out of range."""
-    bad = np.zeros(cohort.n_rows, bool)
-    bad[cohort.rows] = ~cohort.select(_within(read_only(matrix), low, high))
-    return bad
+    return cohort.spread(
+        ~cohort.select(_within(read_only(np.ascontiguousarray(matrix)), low, high))
+    )
 
 
 @kernel

@@ -9,6 +9,7 @@ from sksurv_lite._core.checks import listing, warn
 from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
+from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_shares, read_survival_at, read_time
 from sksurv_lite.metrics._status import (
     estimates_table,
@@ -81,7 +82,8 @@ def benefit_table(
 ) -> pd.DataFrame:
     """Return the decision curve of the cohort's risks."""
     if thresholds is None:
-        thresholds = np.arange(1, np.clip(np.ceil(100 * np.quantile(risk, 0.95)), 5, 99) + 1) / 100
+        (high,) = weighted_quantiles(risk, cohort.truth.weight, np.array([0.95]))
+        thresholds = np.arange(1, np.clip(np.floor(100 * high), 5, 99) + 1) / 100
     thresholds = read_shares(thresholds, "thresholds")
     if thresholds.max() == 1:
         raise ValueError("thresholds must be below 1, where a needless treatment costs infinitely.")

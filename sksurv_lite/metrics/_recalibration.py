@@ -8,11 +8,10 @@ from scipy.optimize import minimize
 
 from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.intervals import critical_value
-from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._risk.pairs import UndefinedScoreError
 from sksurv_lite.metrics._cohort import read_cohort
-from sksurv_lite.metrics._grid import quantile_positions
+from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
 from sksurv_lite.metrics._status import (
     Known,
@@ -155,7 +154,7 @@ def smooth_table(survival: Floats, known: Known, level: float, n_knots: int = 3)
     """Return the smooth calibration curve of the cohort's predictions."""
     spline = _Spline.through(survival, known.share, n_knots)
     fit = _regress(spline.basis(survival), known)
-    low, high = _quantiles(survival, known.share, np.array([0.01, 0.99]))
+    low, high = weighted_quantiles(survival, known.share, np.array([0.01, 0.99]))
     predicted = np.unique(np.linspace(low, high, _N_POINTS))
     basis = spline.basis(predicted)
     middle, error = basis @ fit.coef, fit.errors(basis)
@@ -187,7 +186,7 @@ class _Spline(NamedTuple):
         """Place the knots at quantiles. Where predictions tie there may be fewer."""
         check_number("n_knots", n_knots, 2, 10, integer=True)
         values, edge = _link(survival), 0.1 if n_knots <= 3 else 0.05
-        knots = np.unique(_quantiles(values, weight, np.linspace(edge, 1 - edge, n_knots)))
+        knots = np.unique(weighted_quantiles(values, weight, np.linspace(edge, 1 - edge, n_knots)))
         return cls(knots if len(knots) > 1 else np.unique([values.min(), values.max()]))
 
     @property
@@ -273,8 +272,3 @@ def _link(survival: Any) -> Floats:
 
 def _hazard(predictor: Floats) -> Floats:
     return np.exp(np.clip(predictor, -_LIMIT, _LIMIT))
-
-
-def _quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
-    order, ordered = sort_with_order(values)
-    return ordered[quantile_positions(weight[order], shares)]

@@ -1,6 +1,7 @@
 """What is known of each row at given times, weighted to make up for the rows that are not known."""
 
 import dataclasses
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from sksurv_lite._core.checks import warn
 from sksurv_lite._core.intervals import critical_value
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.segments import group_rows, last_at_most
 from sksurv_lite._core.ties import count_until, just_after, just_before
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
@@ -20,6 +22,8 @@ from sksurv_lite.metrics._cohort import Cohort, has_late_entries, make_cohort
 _MOST_BANDS, _LEAST_ROWS = 50, 500
 # A band whose last rows had the event has ended for good, unless so few were still observed.
 _RAN_OUT = 0.05
+# Puts the moment before an event at time 0 below 0
+_TINY = float(np.finfo(float).tiny)
 
 
 class Band(NamedTuple):
@@ -45,25 +49,23 @@ class Status:
     share: Floats  # of a unit of weight in the whole; 0 once the group's follow-up has ended
     bands: list[Band]  # empty if censoring was not estimated from the cohort alone
 
-    @property
+    @cached_property
     def survives_until(self) -> Floats:
         """The last time that each row is known to have survived, as it has that of censoring."""
         truth = self.cohort.truth
-        before = just_before(truth.time) - np.finfo(float).tiny  # even for an event at time 0
-        return np.where(truth.event, before, just_after(truth.time))
+        return _last_survived(truth.time, truth.event, just_before(1.0), just_after(1.0))
 
     def at(self, k: int) -> "Known":
         """Return what is known at the k-th time."""
-        weight, share = self.cohort.truth.weight, self.share[:, k][self.group]
-        survived = self.times[k] <= self.survives_until
-        if_survived = weight * self.survivor_factor[:, k][self.group]
+        survived, share = self.times[k] <= self.survives_until, self.share[:, k].copy()
+        as_survivor = self.cohort.truth.weight, self.survivor_factor[:, k].copy()
         return Known(
             status=self,
             time=self.times[k],
             survived=survived,
             is_case=self.cohort.is_case & ~survived,
-            weight=np.where(survived, if_survived, self.event_weight * share),
-            share=weight * share,
+            weight=_weigh(survived, self.group, *as_survivor, self.event_weight, share),
+            group_share=share,
         )
 
 
@@ -76,7 +78,12 @@ class Known:
     survived: Bools
     is_case: Bools
     weight: Floats  # with censoring made up for, so 0 for a row censored before the time
-    share: Floats  # of the row in the whole, whatever became of it
+    group_share: Floats
+
+    @cached_property
+    def share(self) -> Floats:
+        """Each row's share of the whole, whatever became of it."""
+        return self.status.cohort.truth.weight * self.group_share.take(self.status.group)
 
     def influence(self, slopes: Floats) -> Floats:
         """Add to the derivatives of an estimate by each log weight those that pass through G."""
@@ -93,7 +100,9 @@ class Known:
 
 def status_at(cohort: Cohort, times: Floats, train: Outcome | None = None) -> Status:
     """Work out each row's status and censoring weight at each time after its forecast."""
-    truth, end = cohort.truth, last_known_time(cohort.truth)
+    truth, (group, bands) = cohort.truth, _bands(cohort)
+    last = max(own.slots.times[-1] for _, own in bands)
+    end = last_known_time(truth) if times.max() + cohort.origin > last else np.inf
     if times.max() + cohort.origin > just_after(end):
         warn(
             f"Time {times.max():g} is past the end of follow-up ({end - cohort.origin:g}), where "
@@ -101,19 +110,20 @@ def status_at(cohort: Cohort, times: Floats, train: Outcome | None = None) -> St
             "within follow-up."
         )
     times = np.minimum(times + cohort.origin, end)
-    group, bands = _bands(cohort)
-    at_own_time, at_times = np.empty(len(group)), np.empty((len(bands), len(times)))
-    for band, (rows, own) in enumerate(bands):
-        at_own_time[rows], at_times[band] = own.chance[own.slots.last], own.before(times)
-    share = _shares(bands, np.minimum(times, truth.time.max()))
+    share = _shares(bands, np.minimum(times, last))
+    event_weight, at_times = truth.weight * truth.event, np.empty(share.shape)
     own = bands[0].observation
     if (chance := borrowed(cohort, own, train, times)) is not None:
-        at_own_time, at_times[0], bands = chance[own.slots.last], chance[len(own.chance) :], []
+        event_weight /= chance[own.slots.last]
+        at_times[0], bands = chance[len(own.chance) :], []
+    for band, (rows, own) in enumerate(bands):
+        event_weight[rows] /= own.chance.take(own.slots.last)
+        at_times[band] = own.before(times)
     return Status(
         cohort=cohort,
         times=times,
         group=group,
-        event_weight=truth.weight * truth.event / at_own_time,
+        event_weight=event_weight,
         survivor_factor=share / at_times,
         share=share,
         bands=bands,
@@ -167,6 +177,12 @@ def estimates_table(
     return pd.DataFrame({"estimate": estimate, "se": se, "lower": lower, "upper": upper})
 
 
+def place_among(edges: Floats, values: Floats) -> Ints:
+    """Return the last edge that is not above each value, quicker than `searchsorted` does."""
+    one_run = np.array([0, len(edges)]), np.zeros(1, np.intp)
+    return last_at_most(edges, *one_run, np.require(values, requirements="CW")[None])[0]
+
+
 def _bands(cohort: Cohort) -> tuple[Ints, list[Band]]:
     """Return each row's band of `given`, and the bands. Equal values of it share a band."""
     truth, given, n_rows = cohort.truth, cohort.given, len(cohort.rows)
@@ -179,8 +195,7 @@ def _bands(cohort: Cohort) -> tuple[Ints, list[Band]]:
         if cut + size > n_rows:
             break
         cuts.append(cut)
-    one_run = np.array([0, len(cuts)]), np.zeros(1, np.intp)
-    group = last_at_most(ordered[cuts], *one_run, given[None])[0]
+    group = place_among(ordered[cuts], given)
     order, starts = group_rows(group, len(cuts))
     plain = truth.replace(subject=None, cause=None)
     return group, [Band(r, Observation(plain.take(r))) for r in np.split(order, starts[1:-1])]
@@ -196,3 +211,28 @@ def _shares(bands: list[Band], times: Floats) -> Floats:
     # The band that goes furthest is always followed, even if round-off has moved its end.
     is_followed = np.minimum(times, ends.max()) <= just_after(ends)[:, None]
     return is_followed / (totals @ is_followed)
+
+
+@kernel
+def _last_survived(time: Floats, event: Bools, before: float, after: float) -> Floats:
+    last = np.empty(len(time))
+    for row in range(len(time)):
+        last[row] = time[row] * before - _TINY if event[row] else time[row] * after
+    return last
+
+
+@kernel
+def _weigh(
+    survived: Bools,
+    group: Ints,
+    weight: Floats,
+    survivor_factor: Floats,
+    event_weight: Floats,
+    share: Floats,
+) -> Floats:
+    known = np.empty(len(group))
+    for row in range(len(group)):
+        own = np.uint64(group[row])
+        known[row] = weight[row] * survivor_factor[own] * survived[row]
+        known[row] += event_weight[row] * share[own] * (not survived[row])
+    return known

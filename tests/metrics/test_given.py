@@ -155,12 +155,13 @@ def test_the_brier_score_prefers_the_incidence_to_one_less_kaplan_meier():
 @pytest.mark.parametrize("name", ["neg_brier", "auc", "concordance_ipcw"])
 @each_cause
 def test_a_model_of_censoring_removes_the_bias_of_its_dependence_on_features(name, cause):
-    end = np.random.default_rng(2).exponential(25 * np.exp(-0.9 * X[:, 0]))
+    features = np.c_[X, X > 0]
+    end = np.random.default_rng(2).exponential(np.where(X[:, 0] > 0, 7, 100))
     options = {"cause": cause, "tau" if "ipcw" in name else "times": 12}
     model, y = Known(weibull), censor(TIME, CAUSE, end)
     truth = survival_scorer(name, **options)(model, X, censor(TIME, CAUSE, np.inf))
     plain = survival_scorer(name, **options)(model, X, y)
-    found = survival_scorer(name, censoring=CoxPH(), **options)(model, X, y)
+    found = survival_scorer(name, censoring=CoxPH(), **options)(model, features, y)
     assert abs(found - truth) < abs(plain - truth) / 2
     assert found == pytest.approx(truth, rel=0.025)
 

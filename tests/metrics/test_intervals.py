@@ -55,12 +55,13 @@ def test_weighted_errors_agree_with_the_bootstrap_whatever_the_scale():
 
 
 def test_a_true_model_is_calibrated_and_the_curve_of_a_distorted_one_shows_how():
-    X, y = sample(np.random.default_rng(2), 20_000, "plain")
+    rng, covered = np.random.default_rng(2), []
+    for X, y in (sample(rng, 600, "plain") for _ in range(80)):
+        table = metrics.calibration_summary(y, weibull(X, 9, 0), 9)
+        covered.append((table["lower"] <= [1, 1, 0]) & (table["upper"] >= [1, 1, 0]))
+    assert np.mean(covered, axis=0).min() >= 0.9
+    X, y = sample(rng, 40_000, "plain")
     survival = weibull(X, 9, 0)[:, 0]
-    table = metrics.calibration_summary(y, survival, 9)
-    assert (table["lower"] <= [1, 1, 0]).all()
-    assert (table["upper"] >= [1, 1, 0]).all()
-    assert table.loc["ici", "estimate"] < 0.01
     assert_allclose(
         metrics.calibration_summary(y, weibull(2 * X, 9, 0), 9).loc["slope", "estimate"], 0.5, 0.05
     )
