@@ -103,6 +103,13 @@ class Regression(SurvivalEstimator):
         return np.where(np.outer(free, free), covariance, np.nan)
 
     @property
+    def penalty(self) -> str | None:
+        """The kind of penalty: "l1", "l2" or None. It sets `SelectFromModel`'s threshold."""
+        if not getattr(self, "alpha", 1):  # a model without the parameter chooses its own
+            return None
+        return "l1" if self.l1_ratio else "l2"
+
+    @property
     def term_means_(self) -> Floats:
         """The weighted training mean of each term. `predict` is centred on this row."""
         return term_means(self._terms, self._schema)

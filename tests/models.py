@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from sksurv_lite import (
+    AalenJohansen,
     CauseSpecific,
     CoxNetCV,
     CoxPH,
@@ -22,12 +23,15 @@ from sksurv_lite import (
     ParametricSurvival,
     RandomSurvivalForest,
     RoystonParmar,
+    SurvivalStack,
     SurvivalTree,
+    Turnbull,
     WeibullAFT,
     make_target,
 )
 
 CURVES = [KaplanMeier(by="plan"), NelsonAalen(by="plan")]
+OTHER_CURVES = [AalenJohansen(by="plan"), Turnbull(by="plan")]
 PARAMETRIC = [
     ExponentialAFT(),
     WeibullAFT(),
@@ -54,13 +58,17 @@ REGRESSIONS = [*UNPENALISED, CoxPH(strata="plan"), *PENALISED, *FLEXIBLE, FineGr
 FORESTS = [SurvivalTree(random_state=0), RandomSurvivalForest(n_estimators=12, random_state=0)]
 MEAN_FORESTS = [clone(model).set_params(aggregation="mean") for model in FORESTS]
 BOOSTERS = [GradientBoostingSurvival(max_iter=10, random_state=0)]
-COMPOSED = [CauseSpecific(CoxPH())]
+COMPOSED = [
+    CauseSpecific(CoxPH()),
+    SurvivalStack([("cox", CoxPH()), ("tree", FORESTS[0])], cv=2, random_state=0),
+]
 WITH_FEATURES = REGRESSIONS + FORESTS + MEAN_FORESTS + BOOSTERS + CLASSIFIERS + COMPOSED
 STEP_MODELS = [*CURVES, CoxPH(), CoxPH(strata="plan"), *FORESTS, *MEAN_FORESTS, *BOOSTERS]
-STEP_MODELS += [DiscreteHazard(), *CLASSIFIERS]
-ALL = CURVES + WITH_FEATURES
+STEP_MODELS += [OTHER_CURVES[0], DiscreteHazard(), *CLASSIFIERS]
+ALL = CURVES + OTHER_CURVES + WITH_FEATURES
 CAN_FIT_A_CONSTANT_HAZARD = [
     *CURVES,
+    *OTHER_CURVES,
     CoxPH(),
     CoxPH(strata="plan"),
     PENALISED[3],

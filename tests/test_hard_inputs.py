@@ -16,6 +16,7 @@ from tests.models import (
     ALL,
     CURVES,
     FORESTS,
+    OTHER_CURVES,
     PARAMETRIC,
     PENALISED,
     REGRESSIONS,
@@ -237,7 +238,9 @@ def test_bad_targets_and_weights(model):
 @each(ALL)
 def test_no_events(model):
     y = make_target(time=Y["time"], event=np.zeros(len(Y)))
-    if model in CURVES:
+    if model in OTHER_CURVES:
+        assert (fit(model, X, y).predict_survival_function(X, [0, 10]) == 1).all()
+    elif model in CURVES:
         fitted = fit(model, X, y)
         assert (fitted.predict_survival_function(X, [0, 10]) == 1).all()
         assert (fitted.summary()["lower"] == 1).all()

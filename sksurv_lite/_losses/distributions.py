@@ -3,10 +3,11 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, ndtri_exp
+from scipy.special import log_ndtr, ndtri_exp
 
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._losses.jets import Derivatives
+from sksurv_lite._losses.normal_tail import normal_censored_terms
 
 
 class Error(Protocol):
@@ -52,11 +53,7 @@ class _Normal:
         return -0.5 * (z * z + np.log(2 * np.pi)), z, np.ones_like(z)
 
     def censored_terms(self, z: Floats) -> Derivatives:
-        scaled = erfcx(z / np.sqrt(2))  # infinite far to the left, where S is 1
-        hazard, log_survival = np.sqrt(2 / np.pi) / scaled, np.log(scaled / 2) - z * z / 2
-        if (is_early := z < -3).any():  # left censoring needs the digits that this has lost
-            log_survival[is_early] = log_ndtr(-z[is_early])
-        return log_survival, hazard, np.clip(hazard * (hazard - z), 0, 1)
+        return normal_censored_terms(z)
 
     def log_survival(self, z: Floats) -> Floats:
         return log_ndtr(-z)

@@ -29,7 +29,7 @@ from sksurv_lite._solvers.variance import check_robust_size, read_clusters
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.parametric._classifier import cumulative_hazards, fit_classifier
 from sksurv_lite.parametric._features import OptionalFeatures
-from sksurv_lite.parametric._outcomes import as_counts
+from sksurv_lite.parametric._weights import as_counts
 
 # The most periods with events, each of which has a parameter
 MAX_PERIODS = 2000

@@ -14,8 +14,6 @@ from sksurv_lite._data.features import Schema, Table, learn_complete_features
 from sksurv_lite._data.outcome import Outcome, check_same_rows
 from sksurv_lite._data.target import check_target
 from sksurv_lite._regression import Regression, term_means
-from sksurv_lite._risk.pairs import harrell
-from sksurv_lite.parametric._outcomes import in_certain_order
 
 
 class OptionalFeatures(Regression):
@@ -29,13 +27,9 @@ class OptionalFeatures(Regression):
 
         The parameters are those of `fit`. With intervals, the pairs are those whose order is known.
         """
-        check_same_index(X=X, y=y, sample_weight=sample_weight)
-        outcome = check_target(y, sample_weight, self._kinds)
-        risk = self.predict(self._rows_like(X, outcome))
-        check_same_rows(len(risk), outcome)
-        self._refuse_seen_subjects(X, y)
-        outcome, rows = in_certain_order(outcome)
-        return harrell(outcome, risk[rows])
+        if X is None and getattr(self, "n_features_in_", None) == 0:
+            X = np.empty((len(y), 0))
+        return super().score(X, y, sample_weight)
 
     def _read_rows(
         self, X: Any, y: Any, sample_weight: Any, *, reset: bool = True

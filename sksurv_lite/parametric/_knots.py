@@ -6,7 +6,7 @@ from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.censoring import middle_times
-from sksurv_lite.parametric._outcomes import as_counts
+from sksurv_lite.parametric._weights import as_counts
 
 # Knots nearer than this in log time are one.
 _LEAST_GAP = 1e-6

@@ -134,12 +134,12 @@ class FittedCurveDisplay(Display):
         observed, fitted = [], {}
         for label, rows in groups.items():
             times, survival = _observed(observer, outcome.take(rows), grid)
-            observed.append(Curve(label, times, _as_kind(survival, kind)))
+            observed.append(_as_kind(Curve(label, times, survival), kind))
         for name, model in models.items():
             curves = as_survival(model)._curves(np.empty((len(y), 1)) if X is None else X)
             check_same_rows(curves.n_rows, outcome)
             means = (_mean(curves.take(rows), outcome.take(rows), grid) for rows in groups.values())
-            fitted[name] = [Curve(name, grid, _as_kind(mean, kind)) for mean in means]
+            fitted[name] = [_as_kind(Curve(name, grid, mean), kind) for mean in means]
         name = "Kaplan-Meier" if outcome.upper is None else "Turnbull"
         return cls(observed, fitted, kind=kind, name=name, title=title).plot(ax)
 

@@ -1,12 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.optimize import approx_fprime
-from scipy.special import gamma
+from scipy.special import erfcx, gamma
+from sklearn.feature_selection import SelectFromModel
 
-from sksurv_lite import ExponentialAFT, ParametricSurvival, make_target
+from sksurv_lite import CoxPH, ExponentialAFT, ParametricSurvival, make_target
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
+from sksurv_lite.datasets import load_gbsg2
 from sksurv_lite.parametric import _base
 from tests.models import customers
 
@@ -127,3 +130,20 @@ def test_the_exponential_model_by_hand():
 def test_models_of_time_itself_have_no_time_ratio():
     summary = ParametricSurvival(distribution="normal").fit(X, Y).summary()
     assert summary.columns.tolist() == ["coef", "se", "z", "p", "lower", "upper"]
+
+
+@pytest.mark.parametrize("kind", [CoxPH, ParametricSurvival])
+def test_select_from_model_keeps_the_terms_of_a_lasso(kind):
+    table, y = load_gbsg2()
+    table = pd.get_dummies(table, drop_first=True, dtype=float)
+    selector = SelectFromModel(kind(alpha=0.03, l1_ratio=1.0)).fit(table, y)
+    is_kept = selector.estimator_.coef_ != 0
+    assert 2 < is_kept.sum() < len(is_kept)
+    assert selector.get_support().tolist() == is_kept.tolist()
+
+
+def test_the_normal_tail_has_its_digits_everywhere():
+    z = np.r_[np.linspace(-37, 37, 2001), 1e3, 1e6]
+    log_survival, hazard, _ = NORMAL.censored_terms(z)
+    assert_allclose(log_survival, stats.norm.logsf(z), rtol=1e-12)
+    assert_allclose(hazard, np.sqrt(2 / np.pi) / erfcx(z / np.sqrt(2)), rtol=1e-12)

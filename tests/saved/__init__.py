@@ -15,7 +15,7 @@ def answers(model):
     """Return numbers that between them read all of a model's fitted state."""
     parts = [predictions(model, X[:20]), model.predict_mean_time(X[:20], 9, given=2, tail="flat")]
     if hasattr(model, "summary"):
-        parts.append(model.summary()["se"])
+        parts.append(model.summary().get("se", []))
     if hasattr(model, "restricted_mean"):
         parts.append(model.restricted_mean()["se"])
     if hasattr(model, "residuals"):
