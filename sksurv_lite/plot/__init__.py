@@ -15,6 +15,7 @@ from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
 from sksurv_lite.plot._decisions import DecisionCurveDisplay, LiftDisplay
 from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay, CalibrationDisplay
 from sksurv_lite.plot._explanation import BeeswarmDisplay, WaterfallDisplay
+from sksurv_lite.plot._fitted import FittedCurveDisplay
 from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay
 from sksurv_lite.plot._hazard_ratio import HazardRatioDisplay
 from sksurv_lite.plot._incidence import IncidenceDisplay, StackedIncidenceDisplay
@@ -39,6 +40,7 @@ __all__ = [
     "Curve",
     "DecisionCurveDisplay",
     "FeatureEffectDisplay",
+    "FittedCurveDisplay",
     "HazardRatioDisplay",
     "ImportanceDisplay",
     "IncidenceDisplay",
