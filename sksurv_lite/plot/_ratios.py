@@ -58,7 +58,8 @@ class ForestPlot(Display):
         inches = 3.6 + (label_width + sum(widths.values()) + _GAP * len(widths)) / 72
         ax = self._open(ax, (inches, 0.9 + 0.26 * (len(labels) + has_titles)))
         self._draw(ax, rows, values)
-        ax.set(xlabel=self.label, ylim=(len(labels) - 0.4, -0.6))
+        ax.set_xlabel(self.label, **PLAIN)
+        ax.set_ylim(len(labels) - 0.4, -0.6)
         ax.spines["left"].set_visible(False)
         ax.set_yticks(range(len(labels)), labels, ha="left", **PLAIN)
         edge = -sum(widths[title] + _GAP for title in left) - _GAP / 2

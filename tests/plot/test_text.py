@@ -18,6 +18,16 @@ PICTURES = {
     ),
     "effect": lambda X, y: plot.FeatureEffectDisplay.from_estimator(CoxPH().fit(X, y), X, COLUMN),
     "ratios": lambda X, y: plot.CoefficientDisplay.from_estimator(CoxPH().fit(X, y)),
+    "counts": lambda X, y: plot.CoefficientDisplay.from_estimator(CoxPH().fit(X, y), X, y),
+    "adjusted": lambda X, y: plot.AdjustedCurveDisplay.from_estimator(
+        CoxPH().fit(X, y), X, y, COLUMN
+    ),
+    "subgroups": lambda X, y: plot.SubgroupDisplay.from_estimator(
+        CoxPH().fit(X, y), X, y, COLUMN, {COLUMN: X.index % 2}
+    ),
+    "spline": lambda X, y: plot.HazardRatioDisplay.from_estimator(
+        CoxPH().fit(X := X.assign(**{"$x$": X.index}), y), X, "$x$", treatment=COLUMN
+    ),
     "path": lambda X, y: plot.LassoPathDisplay.from_estimator(
         CoxNetCV(alphas=4, l1_ratio=0.1).fit(X, y)
     ),
