@@ -19,7 +19,7 @@ def _exact(t: Floats) -> Floats:
     return (1 + x) * erfcx(x / np.sqrt(2)) / 2
 
 
-_POWERS = tuple(chebyshev.cheb2poly(chebyshev.chebinterpolate(_exact, _DEGREE))[::-1].tolist())
+_POWERS = chebyshev.cheb2poly(chebyshev.chebinterpolate(_exact, _DEGREE))[::-1].copy()
 
 
 def normal_censored_terms(z: Floats) -> Derivatives:
@@ -27,7 +27,7 @@ def normal_censored_terms(z: Floats) -> Derivatives:
     flat = z.ravel()
     exponent = flat * flat / -2
     bell, lines = np.exp(exponent), np.empty((3, z.size))
-    _from_bell(flat, bell, _POWERS, *lines)
+    _from_bell(flat, bell, *lines)
     log_survival, hazard, slope = lines
     np.log1p(log_survival, out=log_survival)
     log_survival += np.where(flat > 0, exponent, 0)
@@ -35,15 +35,13 @@ def normal_censored_terms(z: Floats) -> Derivatives:
 
 
 @kernel
-def _from_bell(
-    z: Floats, bell: Floats, powers: tuple[float, ...], rest: Floats, hazard: Floats, slope: Floats
-) -> None:
+def _from_bell(z: Floats, bell: Floats, rest: Floats, hazard: Floats, slope: Floats) -> None:
     """Fill in the hazard, its slope, and S - 1; above 0, S over the `bell` in place of S."""
     for i in range(len(z)):
         size = abs(z[i])
         t, scaled = 1 - 2 * _MIDDLE / (size + _MIDDLE), 0.0
         for k in range(_DEGREE + 1):
-            scaled = scaled * t + powers[k]
+            scaled = scaled * t + _POWERS[k]
         scaled /= 1 + size
         is_late, tail = z[i] > 0, scaled * bell[i]
         rest[i] = scaled - 1 if is_late else -tail

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -37,9 +37,19 @@ class Part(NamedTuple):
         """Return matrix' values, for a vector or a matrix of values by row."""
         return values.sum(axis=0, keepdims=True) if self.matrix is None else self.matrix.T @ values
 
-    def scaled(self, values: Floats) -> Floats:
-        """Return the matrix with each row times its value."""
-        return values[:, None] if self.matrix is None else self.matrix * values[:, None]
+    def scaled(self, values: Floats, rows: slice = slice(None)) -> Floats:
+        """Return some rows of the matrix, each times its value."""
+        column = values[rows, None]
+        return column if self.matrix is None else self.matrix[rows] * column
+
+    def product(self, values: Floats, other: "Part") -> Floats:
+        """Return matrix' diag(values) other's matrix."""
+        if other.matrix is None:
+            return self.summed(values[:, None])
+        if self.matrix is None:
+            return other.summed(values[:, None]).T
+        runs = blocks(len(values))
+        return reduce(np.add, (self.scaled(values, rows).T @ other.matrix[rows] for rows in runs))
 
 
 @dataclass(frozen=True)
@@ -98,16 +108,18 @@ class Problem:
             return point.information(self.design)
         curvatures, placed, terms = point.curvatures, self._placed, slice(self.n_terms)
         information = np.zeros((self.n_terms + len(self.start),) * 2)
-        crossed = [(p, own) for p, own in placed if (0, p.predictor) in curvatures]
-        scaled = [part.scaled(curvatures[0, part.predictor]) for part, _ in crossed]
-        sums = [information[own, terms] for _, own in crossed]
-        information[terms, terms] = _products(self.design, curvatures[0, 0], scaled, sums)
+        crosses = [
+            _Cross(part, curvatures[0, part.predictor], information[own, terms])
+            for part, own in placed
+            if (0, part.predictor) in curvatures
+        ]
+        information[terms, terms] = _products(self.design, curvatures[0, 0], crosses)
         information[terms, self.n_terms :] = information[self.n_terms :, terms].T
         for index, (one, own) in enumerate(placed):
             for other, others in placed[index:]:
                 pair = min(one.predictor, other.predictor), max(one.predictor, other.predictor)
                 if pair in curvatures:
-                    product = one.summed(other.scaled(curvatures[pair]))
+                    product = one.product(curvatures[pair], other)
                     information[own, others] += product
                     if other is not one:
                         information[others, own] += product.T
@@ -148,24 +160,30 @@ def _is_coupled(point: Point) -> TypeGuard[CoupledPoint]:
 def _centred_gram(design: Design) -> Floats:
     """Centre again, as a sample of the rows can leave a term constant but not 0."""
     total = np.zeros((1, design.shape[1]))
-    gram = _products(design, None, [np.ones((design.shape[0], 1))], [total])
+    gram = _products(design, None, [_Cross(Part(0, 0), np.ones(design.shape[0]), total)])
     return gram - total.T @ total / design.shape[0]
 
 
-def _products(
-    design: Design, weight: Floats | None, tables: list[Floats], sums: list[Floats]
-) -> Floats:
-    """Return design' diag(weight) design, and in the same pass add table' design to each sum."""
+class _Cross(NamedTuple):
+    """Asks for part' diag(values) design to be added to `total`."""
+
+    part: Part
+    values: Floats
+    total: Floats
+
+
+def _products(design: Design, weight: Floats | None, crosses: list[_Cross]) -> Floats:
+    """Return design' diag(weight) design, and add up the `crosses` in the same pass."""
     if isinstance(design, LazyDesign) and design.is_mostly_levels:
-        for table, total in zip(tables, sums, strict=True):
-            total += [column @ design for column in table.T]
+        for part, values, total in crosses:
+            total += [column @ design for column in part.scaled(values).T]
         return design.sandwich(lambda block: block if weight is None else weight[:, None] * block)
     gram = np.zeros((design.shape[1],) * 2)
     for block in blocks(design.shape[0]):
         rows = design[block]
         gram += rows.T @ rows if weight is None else weighted_gram(rows, weight[block])
-        for table, total in zip(tables, sums, strict=True):
-            total += table[block].T @ rows
+        for part, values, total in crosses:
+            total += part.scaled(values, block).T @ rows
     return gram
 
 

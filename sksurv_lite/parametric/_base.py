@@ -257,9 +257,11 @@ class SmoothRegression(OptionalFeatures):
         """Return the other terms, if there are any, and their design for the likelihood."""
         if (chosen := self._other_columns()) is not None:
             main = self._schema, self._terms, matrix
-            other, design = learn_other_terms(*chosen, table, main, outcome, used, self.alpha > 0)
+            other, design = learn_other_terms(
+                *chosen, table, main, outcome, used, likelihood.rows, self.alpha > 0
+            )
             if other.names:
-                return other, design.take(likelihood.rows, axis=0)
+                return other, design
         return None, np.empty((len(matrix), 0))
 
     def _other_penalty(self, n_rows: int) -> Penalty | None:

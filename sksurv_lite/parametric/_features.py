@@ -15,6 +15,9 @@ from sksurv_lite._data.outcome import Outcome, check_same_rows
 from sksurv_lite._data.target import check_target
 from sksurv_lite._regression import Regression, term_means
 
+# They are not screened as the main terms are, so every step factorises their information.
+MAX_OTHER_TERMS = 1000
+
 
 class OptionalFeatures(Regression):
     """A regression that has a baseline, and so can be fitted to None or to an empty frame.
@@ -90,9 +93,10 @@ def learn_other_terms(
     main: tuple[Schema, Terms, Floats],
     outcome: Outcome,
     used: Bools | None,
+    rows: Ints,
     penalised: bool,
 ) -> tuple[OtherTerms, Floats]:
-    """Return the terms of `columns`, or else the `main` ones, and their design.
+    """Return the terms of `columns`, or else the `main` ones, and the design of `rows`.
 
     Those that cannot be estimated are left out.
     """
@@ -101,7 +105,12 @@ def learn_other_terms(
         skip = set(range(table.n_columns)) - set(table.find(columns, parameter))
         schema, matrix = learn_complete_features(table, used, skip)
         terms = learn_terms(matrix, schema.n_levels, outcome.weight, penalised)
-    design, names = terms.design(matrix, np.arange(len(matrix))), terms.names(schema)
+    if len(terms.column) > MAX_OTHER_TERMS:
+        raise ValueError(
+            f"{parameter} has {len(terms.column):,} terms, above the limit of {MAX_OTHER_TERMS:,}. "
+            "Name fewer columns in it, or merge their levels."
+        )
+    design, names = terms.design(matrix, rows), terms.names(schema)
     kept = terms.inverse_sd > 0 if penalised else independent(design.T @ design)
     if not kept.all():
         design, terms = design.compress(kept, axis=1), terms.take(kept)
