@@ -12,7 +12,7 @@ CASES = [
     cases(GRAY, MEDIUM, LARGE, distinct=0, groups=2),
     # The peers stop their EM early, and each has its own rule inside the intervals.
     cases(TURNBULL, MEDIUM, LARGE, distinct=0, tolerance=0.02, least=5),
-    cases(TREND, LARGE),
+    cases(TREND, LARGE, unlike=("greenwood",)),  # it differs from R with over two groups
     cases(MEANS, LARGE, groups=2),
 ]
 

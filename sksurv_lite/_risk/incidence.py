@@ -28,7 +28,7 @@ class Incidence(NamedTuple):
 def aalen_johansen(slots: Slots, event: Bools, is_cause: Bools, weight: Floats) -> Incidence:
     """Return the incidence of the events marked `is_cause`, which compete with the other events."""
     at_risk, _, jumps = tally(slots, event, weight)
-    return share_out(at_risk, jumps, slots.ending(weight * is_cause), slots.bounds)
+    return share_out(at_risk, jumps, slots.ending_where(is_cause, weight), slots.bounds)
 
 
 def share_out(at_risk: Floats, jumps: Floats, own_events: Floats, bounds: Ints) -> Incidence:

@@ -87,11 +87,38 @@ class Tally(NamedTuple):
 
 def tally(slots: Slots, event: Bools, weight: Floats) -> Tally:
     """Count the rows in each slot."""
-    events, at_risk = slots.ending(weight * event), slots.at_risk(weight)
-    if slots.first is not None:  # entries are subtracted, so count rows to know when none is spared
-        spared = slots.at_risk(np.ones(len(event))) - slots.ending(event)
-        at_risk = np.where(spared > 0, np.maximum(at_risk, events), events)
-    return Tally(at_risk, events, ratio(events, at_risk))
+    return Tally(*_tally(slots.bounds, slots.first, slots.last, event, weight))
+
+
+@kernel
+def _tally(
+    bounds: Ints, first: Ints | None, last: Ints, event: Bools, weight: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Go back in time: a row joins the risk set at its last slot, and leaves it after its first."""
+    n_slots = bounds[-1]
+    at_risk, events, jumps = np.zeros(n_slots), np.zeros(n_slots), np.zeros(n_slots)
+    for row in range(len(last)):
+        at_risk[last[row]] += weight[row]
+        events[last[row]] += weight[row] * event[row]
+    if first is not None:
+        # Entries are subtracted, which leaves round-off, so count rows to know when none is spared.
+        entering, change_in_spared = np.zeros(n_slots), np.zeros(n_slots + 1, np.intp)
+        for row in range(len(last)):
+            entering[first[row]] += weight[row]
+            change_in_spared[first[row]] -= 1
+            change_in_spared[last[row] + 1 - event[row]] += 1
+    spared = 0
+    for group in range(len(bounds) - 2, -1, -1):
+        total = 0.0
+        for k in range(bounds[group + 1] - 1, bounds[group] - 1, -1):
+            total += at_risk[k]
+            at_risk[k] = total
+            if first is not None:
+                spared += change_in_spared[k + 1]
+                at_risk[k] = max(total, events[k]) if spared else events[k]
+                total = at_risk[k] - entering[k]
+            jumps[k] = events[k] / at_risk[k] if at_risk[k] > 0 else 0.0
+    return at_risk, events, jumps
 
 
 @kernel
@@ -129,7 +156,7 @@ class Counts:
         if outcome.subject is not None and slots.first is not None:
             rows, starts = group_rows(outcome.subject, 0)
             leaves &= ~_goes_on(rows, starts, slots.first, slots.last, len(slots.times))
-        return slots.ending(outcome.weight * leaves)
+        return slots.ending_where(leaves, outcome.weight)
 
     def life_table(self, robust: bool) -> LifeTable:
         """Return the counts with their curve and its variances."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import rank_values
 from sksurv_lite._core.segments import count_before, cumsum_within
 from sksurv_lite._core.ties import rank_times
@@ -39,6 +40,10 @@ class Slots(NamedTuple):
     def ending(self, weight: Array) -> Floats:
         """Sum `weight` over the rows that end in each slot."""
         return np.bincount(self.last, weight, len(self.times))
+
+    def ending_where(self, marked: Bools, weight: Floats) -> Floats:
+        """Sum `weight` over the marked rows that end in each slot."""
+        return _sum_marked(self.last, marked, weight, len(self.times))
 
     def at_risk(self, weight: Array) -> Floats:
         """Sum `weight` over the rows at risk in each slot."""
@@ -77,6 +82,14 @@ class Slots(NamedTuple):
             first = np.zeros(len(self.last), np.intp) if groups is None else bounds[groups]
         last = (before[1:] - 1).take(self.last)
         return EventSlots(self.times.compress(kept), bounds, first, last, self.ends)
+
+
+@kernel
+def _sum_marked(slot: Ints, marked: Bools, weight: Floats, n_slots: int) -> Floats:
+    sums = np.zeros(n_slots)
+    for row in range(len(slot)):
+        sums[slot[row]] += weight[row] * marked[row]
+    return sums
 
 
 def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool = False) -> Slots:

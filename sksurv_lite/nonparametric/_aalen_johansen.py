@@ -233,7 +233,7 @@ def _cause_columns(counts: Counts, position: int, robust: bool) -> CauseColumns:
 
 def _own_events(counts: Counts, position: int) -> Floats:
     outcome = counts.outcome
-    return counts.slots.ending(outcome.weight * (outcome.cause == position))
+    return counts.slots.ending_where(np.asarray(outcome.cause == position), outcome.weight)
 
 
 def _incidence_steps(counts: Counts, n_causes: int) -> Floats:

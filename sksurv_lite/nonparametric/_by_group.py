@@ -13,13 +13,11 @@ from sksurv_lite._curves.proportional import Baselines, make_baselines
 from sksurv_lite._curves.protocol import Curves
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._data.groups import Grouping, learn_groups
-from sksurv_lite._data.outcome import Outcome, check_same_rows, without_zero_weights
+from sksurv_lite._data.outcome import Outcome, without_zero_weights
 from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
-from sksurv_lite._risk.certain_order import in_certain_order
 from sksurv_lite._risk.jackknife import check_enough_subjects
 from sksurv_lite._risk.life_table import Counts, LifeTable
-from sksurv_lite._risk.pairs import harrell
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.nonparametric._tables import Columns
 
@@ -36,12 +34,7 @@ class ByGroup(SurvivalEstimator):
         """
         if X is None and self.by is None:
             X = np.empty((len(y), getattr(self, "n_features_in_", 1)))
-        check_same_index(X=X, y=y, sample_weight=sample_weight)
-        risk, outcome = self.predict(X), check_target(y, sample_weight, self._kinds)
-        check_same_rows(len(risk), outcome)
-        self._refuse_seen_subjects(X, y)
-        outcome, rows = in_certain_order(outcome)
-        return harrell(outcome, risk[rows])
+        return super().score(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

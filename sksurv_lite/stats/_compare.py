@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from sksurv_lite._core.checks import check_number, warn
-from sksurv_lite._core.intervals import critical_value, label_variance
+from sksurv_lite._core.intervals import label_variance
 from sksurv_lite._data.columns import float_frame
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen
+from sksurv_lite.stats._wald import normal_columns
 
 
 def compare_groups(
@@ -78,12 +78,8 @@ def compare_groups(
             f"{np.isnan(value).sum()} group(s) were not followed that long, so their differences "
             f"are NaN. Every group was followed to {model._life_table.ends.min():g}."
         )
-    estimate, se = value[1:] - value[0], np.hypot(error[1:], error[0])
-    margin = critical_value(level) * se
-    p = 2 * ndtr(-np.abs(estimate) / np.where(se > 0, se, np.nan))
-    columns = {"estimate": estimate, "se": se, "lower": estimate - margin}
-    index = labels.set_index(list(labels.columns)).index[1:]
-    result = float_frame(columns | {"upper": estimate + margin, "p": p}, index)
+    columns = normal_columns(value[1:] - value[0], np.hypot(error[1:], error[0]), level)
+    result = float_frame(columns, labels.set_index(list(labels.columns)).index[1:])
     return label_variance(result, table.attrs["variance"])
 
 

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from sksurv_lite._core.checks import check_number, check_size, listing
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._risk.life_table import tally
 from sksurv_lite._risk.risk_sets import index_times
-from sksurv_lite.stats._logrank import chi_squared
-from sksurv_lite.stats._samples import Samples, read_samples
+from sksurv_lite.stats._samples import Samples, chi_squared_of_groups, read_samples
 
 MAX_GROUPS = 50
 
@@ -105,8 +103,8 @@ def gray_test(
             "Gray's test is undefined, as a group's survival reaches 0 before other rows of it "
             "enter. Start follow-up at a time when more rows are at risk, or merge strata."
         )
-    statistic, df = chi_squared(score[:-1], variance[:-1, :-1])
-    return GrayResult(statistic, df, float(chdtrc(df, statistic)))
+    test = chi_squared_of_groups(score[:-1], variance[:-1, :-1])
+    return GrayResult(test.chi2, test.df, test.p)
 
 
 def _count(samples: Samples, is_cause: Any) -> tuple[Ints, Floats]:
@@ -121,7 +119,7 @@ def _count(samples: Samples, is_cause: Any) -> tuple[Ints, Floats]:
         first = None if slots.first is None else slots.first[rows]
         own, weight = slots._replace(first=first, last=slots.last[rows]), outcome.weight[rows]
         at_risk, events, _ = tally(own, outcome.event[rows], weight)
-        of_cause = own.ending(weight * is_cause[rows])[kept]
+        of_cause = own.ending_where(is_cause[rows], weight)[kept]
         counts[:, group] = at_risk[kept], of_cause, events[kept] - of_cause
     return np.searchsorted(kept, slots.bounds), counts
 

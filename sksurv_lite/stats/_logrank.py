@@ -7,18 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, erfc
+from scipy.special import erfc
 from scipy.stats import false_discovery_control
 
 from sksurv_lite._core.checks import check_number, check_option, listing, warn
-from sksurv_lite._core.linear_algebra import independent
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import as_column, as_numbers
 from sksurv_lite._risk.jackknife import check_enough_subjects
 from sksurv_lite.stats._logrank_sums import Sums, Weighting, logrank_sums, pairwise_sums
-from sksurv_lite.stats._samples import NOTHING_TO_COMPARE, Samples, read_samples
+from sksurv_lite.stats._samples import (
+    NOTHING_TO_COMPARE,
+    Samples,
+    chi_squared_of_groups,
+    read_samples,
+)
 
 WEIGHTINGS = ("logrank", "fleming-harrington", "gehan-wilcoxon", "tarone-ware")
 CORRECTIONS = ("holm", "bonferroni", "fdr", None)
@@ -130,9 +134,8 @@ def logrank_test(
         excess, variance = excess[1:], variance[1:, 1:]
     else:
         excess, variance = scores @ excess, scores @ variance @ scores.T
-    statistic, df = chi_squared(excess, variance)
-    pvalue = float(chdtrc(df, statistic))
-    return LogRankResult(statistic, df, pvalue, samples.labels, sums.observed, sums.expected)
+    test = chi_squared_of_groups(excess, variance)
+    return LogRankResult(test.chi2, test.df, test.p, samples.labels, sums.observed, sums.expected)
 
 
 def pairwise_logrank_test(
@@ -191,15 +194,6 @@ def pairwise_logrank_test(
     return pd.DataFrame({"chi2": chi2, "p": p, "p_adjusted": adjusted}, index=index)
 
 
-def chi_squared(excess: Floats, variance: Floats) -> tuple[float, int]:
-    """Return the statistic and its degrees of freedom, and refuse a test that has none."""
-    free = independent(variance / (variance.diagonal().max() or 1.0))
-    if not free.any():
-        raise ValueError(NOTHING_TO_COMPARE)
-    excess = excess[free]
-    return float(excess @ np.linalg.solve(variance[free][:, free], excess)), len(excess)
-
-
 def _read_weighting(weighting: str, rho: float, gamma: float) -> Weighting:
     check_option("weighting", weighting, WEIGHTINGS)
     check_number("rho", rho)
@@ -212,9 +206,10 @@ def _read_weighting(weighting: str, rho: float, gamma: float) -> Weighting:
 
 def _beyond_round_off(samples: Samples, sums: Sums) -> Floats:
     """Return the variance, or 0 if it is nothing beside the squares of the weighted events."""
-    usual = sums.observed.sum() ** 2 / max(samples.outcome.event @ samples.outcome.weight, 1e-300)
-    if samples.outcome.needs_robust_variance:
-        usual *= samples.outcome.weight.mean()
+    outcome = samples.outcome
+    usual = sums.observed.sum() ** 2 / max(outcome.weight.sum(), 1e-300)
+    if outcome.needs_robust_variance:
+        usual *= outcome.weight.mean()
     return sums.variance * (sums.variance.trace() > _NO_VARIANCE * usual)
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import factorize
-from sksurv_lite._core.segments import group_rows
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._risk.life_table import Tally, ratio, survival_before, tally
 from sksurv_lite._risk.risk_sets import Slots, index_times
 from sksurv_lite.stats._samples import Samples
@@ -34,26 +33,67 @@ def logrank_sums(samples: Samples, weighting: Weighting) -> Sums:
     """Return the sums, with the robust variance if the outcome needs it."""
     outcome, groups, n_groups = samples.outcome, samples.groups, len(samples.labels)
     slots = index_times(outcome, samples.strata)
-    counts = at_risk, deaths, jumps = tally(slots, outcome.event, outcome.weight)
-    emphasis = np.ones(len(jumps))
+    counts = tally(slots, outcome.event, outcome.weight)
+    emphasis = np.ones(len(slots.times))
     if any(weighting):
-        emphasis = _emphasise(at_risk, survival_before(jumps, slots.bounds, False), weighting)
-    seen = outcome.event * emphasis.take(slots.last)
-    due = slots.gathered(emphasis * jumps)
-    observed, expected = (np.bincount(groups, outcome.weight * x, n_groups) for x in (seen, due))
+        survival = survival_before(counts.jumps, slots.bounds, False)
+        emphasis = _emphasise(counts.at_risk, survival, weighting)
+    observed = _observed(slots.last, groups, outcome.event, outcome.weight, emphasis, n_groups)
+    changes = _changes(slots, groups, outcome.weight, n_groups)
+    expected, shared = _expected_and_shared(slots.bounds, changes, counts, emphasis, n_groups)
     if outcome.needs_robust_variance:
         return Sums(observed, expected, _robust_variance(samples, slots, counts, emphasis))
-    noise = emphasis**2 * _noise(np.maximum(at_risk, 1), deaths)
-    slot, group, change = slots.last, groups, outcome.weight
-    if slots.first is not None:  # going back in time, a row is gone before its first slot
-        late = np.flatnonzero(~np.isin(slots.first, slots.bounds, kind="table"))
-        slot, group = np.append(slot, slots.first[late] - 1), np.append(group, group[late])
-        change = np.append(change, -change[late])
-    order, starts = group_rows(slot, len(noise))
-    shared = _shared_noise(slots.bounds, starts, group[order], change[order], noise, n_groups)
     np.fill_diagonal(shared, 0)
     shared = shared + shared.T
     return Sums(observed, expected, np.diag(shared.sum(axis=1)) - shared)
+
+
+class _Changes(NamedTuple):
+    """How the groups' risk sets change, going back in time. Slot k has those from starts[k] on."""
+
+    starts: Ints
+    group: Ints
+    amount: Floats
+
+
+def _changes(slots: Slots, group: Ints, amount: Floats, n_groups: int) -> _Changes:
+    slot, n_slots = slots.last, len(slots.times)
+    if slots.first is not None:  # a row is gone again before its first slot
+        is_late = np.ones(n_slots, bool)
+        is_late[slots.bounds[:-1]] = False
+        late = np.flatnonzero(is_late.take(slots.first))
+        slot, group = np.append(slot, slots.first[late] - 1), np.append(group, group[late])
+        amount = np.append(amount, -amount[late])
+    if n_slots * n_groups <= len(slot):  # with many ties, a change for each group in each slot
+        amount = np.bincount(slot * n_groups + group, amount, n_slots * n_groups)
+        starts = np.arange(0, len(amount) + 1, n_groups)
+        return _Changes(starts, np.tile(np.arange(n_groups), n_slots), amount)
+    return _sort_changes(slot, group, amount, n_slots)
+
+
+@kernel
+def _sort_changes(slot: Ints, group: Ints, amount: Floats, n_slots: int) -> _Changes:
+    starts = np.zeros(n_slots + 1, np.intp)
+    for row in range(len(slot)):
+        starts[slot[row]] += 1
+    for k in range(n_slots):
+        starts[k + 1] += starts[k]
+    changes = _Changes(starts, np.empty(len(slot), np.intp), np.empty(len(slot)))
+    for row in range(len(slot)):
+        starts[slot[row]] -= 1
+        changes.group[starts[slot[row]]] = group[row]
+        changes.amount[starts[slot[row]]] = amount[row]
+    return changes
+
+
+@kernel
+def _observed(
+    slot: Ints, group: Ints, event: Bools, weight: Floats, emphasis: Floats, n_groups: int
+) -> Floats:
+    observed = np.zeros(n_groups)
+    for row in range(len(slot)):
+        observed[group[row]] += event[row] * weight[row] * emphasis[slot[row]]
+    return observed
 
 
 @kernel
@@ -62,33 +102,38 @@ def _emphasise(at_risk: Any, survival: Any, weighting: Weighting) -> Any:
 
 
 @kernel
-def _noise(at_risk: Any, deaths: Any) -> Any:
+def _noise(at_risk: float, deaths: float) -> float:
     """Return the hypergeometric covariance of two groups' deaths, for each pair of their rows."""
-    return deaths * (at_risk - deaths) / (np.maximum(at_risk - 1, 1) * at_risk * at_risk)
+    return deaths * (at_risk - deaths) / (max(at_risk - 1, 1.0) * at_risk * at_risk)
 
 
 @kernel
-def _shared_noise(
-    bounds: Ints, starts: Ints, group: Ints, change: Floats, noise: Floats, n_groups: int
-) -> Floats:
-    """Return M, where M[g, h] + M[h, g] sums noise * at_risk[g] * at_risk[h] over the slots.
+def _expected_and_shared(
+    bounds: Ints, changes: _Changes, counts: Tally, emphasis: Floats, n_groups: int
+) -> tuple[Floats, Floats]:
+    """Return the expected events, and M where M[g, h] + M[h, g] sums noise * Y[g] * Y[h].
 
-    Going back in time, a change in one group's risk set holds for all the earlier slots.
+    Going back in time, a change in a group's risk set Y holds for all the earlier slots.
     """
-    shared, earlier = np.zeros((n_groups, n_groups)), np.empty(len(noise))
-    at_risk = np.empty(n_groups)
+    expected, shared = np.zeros(n_groups), np.zeros((n_groups, n_groups))
+    noise_so_far, at_risk = np.empty(len(emphasis)), np.empty(n_groups)
     for stratum in range(len(bounds) - 1):
-        at_risk[:], total = 0.0, 0.0
+        noise = hazard = 0.0
         for slot in range(bounds[stratum], bounds[stratum + 1]):
-            total += noise[slot]
-            earlier[slot] = total
+            own_noise = _noise(max(counts.at_risk[slot], 1.0), counts.events[slot])
+            noise += emphasis[slot] ** 2 * own_noise
+            hazard += emphasis[slot] * counts.jumps[slot]
+            noise_so_far[slot] = noise
+            for k in range(changes.starts[slot], changes.starts[slot + 1]):
+                expected[changes.group[k]] += changes.amount[k] * hazard
+        at_risk[:] = 0.0
         for slot in range(bounds[stratum + 1] - 1, bounds[stratum] - 1, -1):
-            for k in range(starts[slot], starts[slot + 1]):
-                own, amount = group[k], change[k] * earlier[slot]
+            for k in range(changes.starts[slot], changes.starts[slot + 1]):
+                own, amount = changes.group[k], changes.amount[k] * noise_so_far[slot]
                 for other in range(n_groups):
                     shared[own, other] += amount * at_risk[other]
-                at_risk[own] += change[k]
-    return shared
+                at_risk[own] += changes.amount[k]
+    return expected, shared
 
 
 def _robust_variance(samples: Samples, slots: Slots, counts: Tally, emphasis: Floats) -> Floats:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.ranking import factorize
-from sksurv_lite._core.typing import Array, Bools, Ints
+from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.columns import as_codes, check_same_index, is_frame
 from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
 from sksurv_lite._data.target import check_target
+from sksurv_lite.stats._wald import ChiSquared, chi_squared
 
 NOTHING_TO_COMPARE = (
     "There is nothing to compare: no event that spares anyone happens while two groups are at risk "
@@ -39,6 +40,15 @@ def read_samples(y: Any, groups: Any, strata: Any, sample_weight: Any, most: int
             f"groups has {len(labels)} distinct value(s), but the test compares 2 to {most}."
         )
     return Samples(outcome, codes, np.asarray(labels), _combine(layers, len(y), used))
+
+
+def chi_squared_of_groups(excess: Floats, variance: Floats) -> ChiSquared:
+    """Test that the groups' excess events have mean 0, and refuse a test with nothing in it."""
+    size = np.abs(variance.diagonal()).max() or 1.0
+    test = chi_squared(excess / np.sqrt(size), variance / size)
+    if not test.df:
+        raise ValueError(NOTHING_TO_COMPARE)
+    return test
 
 
 def _as_columns(strata: Any) -> list[Any]:

@@ -14,7 +14,7 @@ from sksurv_lite._data.target import check_target
 from sksurv_lite._data.times import check_times
 
 # What a piece needs beside its features: its target, and the positions that make it
-_VALUES_FOR_TARGET = 8
+_VALUES_FOR_TARGET = 12
 
 
 def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> tuple[Any, ...]:
@@ -66,16 +66,19 @@ def split_at_times(X: Any, y: Any, times: Any, *, return_rows: bool = False) -> 
         "Cut at fewer times.",
     )
     rows = np.arange(table.n_rows).repeat(n_pieces)
-    interval = np.arange(len(rows)) - (count_before(n_pieces)[:-1] - first)[rows]
-    goes_on = np.append(rows[1:] == rows[:-1], False)[: len(rows)]
-    subject = np.arange(table.n_rows) if outcome.subject is None else outcome.subject
-    target = outcome.replace(entry=entry, subject=subject).as_target()[rows]
-    edges = np.concatenate([[0], cuts, [np.inf]])
-    np.maximum(target["entry"], edges[interval], out=target["entry"])
-    np.copyto(target["time"], edges[1:][interval], where=goes_on)
-    target["event"] &= ~goes_on
-    if outcome.causes is not None:
-        target["cause"][goes_on] = np.zeros((), outcome.causes.dtype)
+    starts, edges = count_before(n_pieces), np.concatenate([[0], cuts, [np.inf]])
+    interval = np.arange(len(rows)) - (starts[:-1] - first).take(rows)
+    goes_on = np.ones(len(rows), bool)
+    goes_on[starts[1:][n_pieces > 0] - 1] = False
+    target = (
+        outcome.take(rows)
+        .censored(goes_on, edges[1:].take(interval))
+        .replace(
+            entry=np.maximum(entry.take(rows), edges.take(interval)),
+            subject=rows if outcome.subject is None else outcome.subject.take(rows),
+        )
+        .as_target()
+    )
     pieces = table.take(rows).data
     return (pieces, target, rows) if return_rows else (pieces, target)
 
