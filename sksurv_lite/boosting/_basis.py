@@ -11,17 +11,16 @@ from sksurv_lite.boosting._binning import Binning
 # The kinds of term. Each kind has a penalty of its own.
 STRAIGHT, LEVELS, BENDS = range(3)
 N_KINDS = 3
-DECAY = 1
-N_BENDS = 4
+_N_BENDS = 4
 # A line stops rising beyond this share of the rows at each end, so that outliers do not steer it.
-CLIPPED = 0.01
+_CLIPPED = 0.01
 # Rarer levels are left to the trees.
 _MOST_LEVELS = 60
 # A table with more terms is reduced to this many principal components.
-MOST_TERMS = 250
+_MOST_TERMS = 250
 
 
-class Terms(NamedTuple):
+class ColumnTerms(NamedTuple):
     """Centred functions of one column."""
 
     values: Floats  # of shape (n_codes, n_terms)
@@ -34,6 +33,7 @@ class Basis:
     def __init__(
         self, binning: Binning, values: list[Floats | None], codes: Array, monotone: Ints
     ) -> None:
+        self.binning = binning
         counts = [
             np.bincount(c, minlength=n + 1) for c, n in zip(codes, binning.sizes, strict=True)
         ]
@@ -41,9 +41,9 @@ class Basis:
             _make_terms(count / count.sum(), own, sign == 0)
             for count, own, sign in zip(counts, values, monotone, strict=True)
         ]
-        if sum(len(terms.kinds) for terms in self.terms) > MOST_TERMS:
+        if sum(len(terms.kinds) for terms in self.terms) > _MOST_TERMS:
             self.terms = [
-                Terms(v[:, kinds != BENDS], kinds[kinds != BENDS]) for v, kinds in self.terms
+                ColumnTerms(v[:, kinds != BENDS], kinds[kinds != BENDS]) for v, kinds in self.terms
             ]
         widths = [len(terms.kinds) for terms in self.terms]
         self.columns = np.arange(len(widths)).repeat(widths)
@@ -54,7 +54,7 @@ class Basis:
             [t.values.take(c, axis=0) for t, c in zip(self.terms, codes, strict=True)]
         )
         self.rotation: Floats | None = None
-        if len(self.kinds) > MOST_TERMS:
+        if len(self.kinds) > _MOST_TERMS:
             self._reduce()
 
     def table(self, coef: Floats) -> Floats:
@@ -63,10 +63,16 @@ class Basis:
         parts = np.split(coef, np.cumsum([len(terms.kinds) for terms in self.terms])[:-1])
         return np.concatenate([t.values @ part for t, part in zip(self.terms, parts, strict=True)])
 
+    def project(self, sums: Floats) -> Floats:
+        """Return design' values for any rows, given the sum of their values by code."""
+        parts = np.split(sums, self.binning.starts[1:-1])
+        found = np.concatenate([part @ t.values for t, part in zip(self.terms, parts, strict=True)])
+        return found if self.rotation is None else self.rotation @ found
+
     def _reduce(self) -> None:
         """Keep the directions that a ridge penalty shrinks least. Monotone columns stay out."""
         self.design[:, self.signs != 0] = 0
-        size = min(MOST_TERMS, len(self.design))
+        size = min(_MOST_TERMS, len(self.design))
         self.rotation = randomized_svd(self.design, size, n_iter=2, random_state=0)[2]
         self.rotation[:, self.signs != 0] = 0
         self.design = self.design @ self.rotation.T
@@ -74,7 +80,7 @@ class Basis:
         self.kinds = np.full(size, STRAIGHT)
 
 
-def _make_terms(shares: Floats, values: Floats | None, may_bend: bool) -> Terms:
+def _make_terms(shares: Floats, values: Floats | None, may_bend: bool) -> ColumnTerms:
     """Return the terms of a column whose codes, the last for missing, have these `shares`."""
     flagged = np.array([len(shares) - 1])
     if values is None:
@@ -82,23 +88,23 @@ def _make_terms(shares: Floats, values: Floats | None, may_bend: bool) -> Terms:
     flagged = flagged[(shares[flagged] > 0) & (shares[flagged] < 1) & may_bend]
     flags = (np.arange(len(shares))[:, None] == flagged) - shares[flagged]
     if values is None and len(flagged) == 2:
-        return Terms(flags[:, 1:] / np.sqrt(shares[flagged].prod()), np.array([STRAIGHT]))
+        return ColumnTerms(flags[:, 1:] / np.sqrt(shares[flagged].prod()), np.array([STRAIGHT]))
     if values is None or np.count_nonzero(shares[:-1]) < 2:
-        return Terms(flags, np.full(len(flagged), LEVELS))
+        return ColumnTerms(flags, np.full(len(flagged), LEVELS))
     curves = _make_curves(shares[:-1] / shares[:-1].sum(), values, may_bend)
     kinds = [STRAIGHT] + [BENDS] * (curves.shape[1] - 1) + [LEVELS] * len(flagged)
     # A missing value is at the centre of each curve.
-    return Terms(np.hstack([np.pad(curves, ((0, 1), (0, 0))), flags]), np.array(kinds))
+    return ColumnTerms(np.hstack([np.pad(curves, ((0, 1), (0, 0))), flags]), np.array(kinds))
 
 
 def _make_curves(shares: Floats, values: Floats, may_bend: bool) -> Floats:
     """Return a standardised line, then ever smaller and quicker waves in the column's rank."""
     reached = np.cumsum(shares)
-    low, high = values[reached.searchsorted([CLIPPED + 1e-9, 1 - CLIPPED - 1e-9])]
+    low, high = values[reached.searchsorted([_CLIPPED + 1e-9, 1 - _CLIPPED - 1e-9])]
     line = np.clip(values, low, high) if low < high else np.sign(values - low)
     line = line / np.abs(line).max()
     line -= shares @ line
     n_bins = int(np.count_nonzero(shares))
-    speeds = np.arange(1, 1 + (min(N_BENDS, n_bins - 1) if may_bend and n_bins > 2 else 0))
-    waves = np.cos(np.pi * np.outer(reached - shares / 2, speeds)) / speeds**DECAY
+    speeds = np.arange(1, 1 + (min(_N_BENDS, n_bins - 1) if may_bend and n_bins > 2 else 0))
+    waves = np.cos(np.pi * np.outer(reached - shares / 2, speeds)) / speeds**2
     return np.column_stack([line / np.sqrt(shares @ line**2), waves - shares @ waves])

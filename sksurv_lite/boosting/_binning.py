@@ -12,7 +12,7 @@ from sksurv_lite._data.bins import code_numbers, find_ranges
 
 _MOST_BINS = 255
 # Quantiles come from about this many rows, evenly spaced.
-_SAMPLE = 50_000
+_SAMPLE = 20_000
 # Rows at a time, so that a table in row order is read from memory only once
 _BLOCK = 4096
 
@@ -36,12 +36,13 @@ class Binning(NamedTuple):
         for start in range(0, len(matrix), _BLOCK):
             rows = slice(start, start + _BLOCK)
             for j, column in enumerate(np.ascontiguousarray(matrix[rows].T)):
-                found, cuts = codes[j, rows], self.cuts[j]
-                if cuts is None:
-                    found[:] = np.where(column >= 0, column, self.if_missing[j])
+                if (cuts := self.cuts[j]) is None:
+                    codes[j, rows] = np.where(column >= 0, column, self.if_missing[j])
                 else:
-                    code_numbers(read_only(column), read_only(cuts), found)
+                    found = np.empty(len(column), np.uint32)  # the search is quickest in 32 bits
+                    code_numbers(read_only(column), cuts.copy(), found)
                     found[np.isnan(column)] = self.if_missing[j]
+                    codes[j, rows] = found
         return codes
 
     def for_trees(self, codes: Array) -> Floats:
@@ -51,11 +52,19 @@ class Binning(NamedTuple):
             matrix[j, codes[j] == self.sizes[j]] = np.nan
         return matrix.T
 
-    def look_up(self, table: Floats, codes: Array) -> Floats:
-        """Sum, for each row, the entries of `table` for its codes."""
-        totals = np.zeros(codes.shape[1])
-        _add_entries(read_only(table), self.starts, codes, totals)
+    def look_up(self, tables: Floats, codes: Array) -> list[Floats]:
+        """For each table, sum each row's entries for its codes."""
+        totals = list(np.zeros((len(tables), codes.shape[1])))
+        for table, own in zip(tables, totals, strict=True):
+            if table.any():
+                _add_entries(read_only(table), self.starts, codes, own)
         return totals
+
+    def tally(self, values: Floats, codes: Array) -> Floats:
+        """Return the table of the sums of `values` over the rows with each code."""
+        table = np.zeros(self.starts[-1])
+        _add_values(values, self.starts, codes, table)
+        return table
 
 
 def learn_binning(matrix: Floats, n_levels: Ints) -> tuple[Binning, list[Floats | None]]:
@@ -93,3 +102,11 @@ def _add_entries(table: Floats, starts: Ints, codes: Array, totals: Floats) -> N
         entries = table[starts[j] :]
         for row in range(len(totals)):
             totals[row] += entries[codes[j, row]]
+
+
+@kernel
+def _add_values(values: Floats, starts: Ints, codes: Array, table: Floats) -> None:
+    for j in range(len(codes)):
+        entries = table[starts[j] :]
+        for row in range(len(values)):
+            entries[codes[j, row]] += values[row]

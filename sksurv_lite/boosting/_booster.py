@@ -190,7 +190,7 @@ class GradientBoostingSurvival(SurvivalEstimator):
         periods = training.periods
         self._binning, self._tables = training.binning, training.tables
         self._trees, self._n_members = [stage.trees for stage in stages], len(training.members)
-        predictors = np.array(training.predictors)
+        predictors = training.predictors
         self._centres = np.average(predictors, axis=1, weights=periods.weight)
         jumps = periods.baseline(*(predictors - self._centres[:, None]))
         times, hazard = np.append(-np.inf, periods.times), np.append(0, np.cumsum(jumps))
@@ -213,7 +213,7 @@ class GradientBoostingSurvival(SurvivalEstimator):
     def _predictors(self, X: Any) -> Floats:
         """Return the level and the drift of each row."""
         codes = self._read_codes(X)
-        predictors = np.array([self._binning.look_up(table, codes) for table in self._tables])
+        predictors = np.array(self._binning.look_up(self._tables, codes))
         matrix, n_threads = self._binning.for_trees(codes), effective_n_jobs(self.n_jobs)
         for values, members in zip(predictors, self._trees, strict=False):
             for trees in members:

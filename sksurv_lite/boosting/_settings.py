@@ -18,8 +18,6 @@ from sksurv_lite.model_selection import EventStratifiedKFold
 _FEWEST_EVENTS = 10
 # Above this many rows one model is fitted, rather than one for each fold.
 _LARGE = 30_000
-TOL = [1e-5]
-EXTRA: dict[str, Any] = {}
 
 
 class Settings(NamedTuple):
@@ -29,7 +27,6 @@ class Settings(NamedTuple):
     max_iter: int
     stops_early: bool
     patience: int
-    tol: float  # the least held-out gain for each event that counts
     monotone: Ints
     seed: int
     trees: dict[str, Any]  # in LightGBM's words
@@ -76,10 +73,9 @@ def settle(model: Any, table: Table, schema: Schema, outcome: Outcome) -> Settin
         max_iter=max_iter,
         stops_early=stops_early and not is_tiny,
         patience=_or_auto(model.n_iter_no_change, int(np.clip(1.2 / rate, 4, 200))),
-        tol=TOL[0],
         monotone=_read_signs(model.monotonic_cst, table, schema),
         seed=int(check_random_state(model.random_state).randint(2**31 - 1)),
-        trees=trees | EXTRA,
+        trees=trees,
     )
 
 

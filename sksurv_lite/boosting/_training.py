@@ -1,6 +1,6 @@
 """Fit the additive start, then add trees to each predictor while held-out rows gain from them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -10,21 +10,24 @@ from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.piecewise import DRIFT, LEVEL, PiecewiseExponential
 from sksurv_lite._risk.drift import Periods
 from sksurv_lite.boosting._basis import Basis
-from sksurv_lite.boosting._binning import Binning, learn_binning
+from sksurv_lite.boosting._binning import learn_binning
 from sksurv_lite.boosting._settings import Settings
-from sksurv_lite.boosting._start import AdditiveStart
+from sksurv_lite.boosting._start import AdditiveStart, Sample
 from sksurv_lite.boosting._trees import Grower, make_dataset
 
-# The start is fitted to about this many rows at most, and fewer if that would take over 200 MB.
-GATE = 0
-_START_ROWS, _START_VALUES = 30_000, 25_000_000
+# The start's penalties come from about this many rows, or fewer if those would take over 200 MB.
+_START_ROWS, _START_VALUES = 10_000, 25_000_000
+# A round must gain this much held-out log-likelihood for each event to count as better.
+_LEAST_GAIN = 2e-5
+# The best of many rounds gains a little by luck. Trees must gain more than this in all to be kept.
+_LUCK = 2.0
 
 
 class Member:
     """One of the models that are averaged, with its two predictors for every row."""
 
     def __init__(self, loss: PiecewiseExponential, held_out: Ints, start: list[Floats]) -> None:
-        self.loss = loss.weighted(_all_but(held_out, len(loss.weight)))
+        self.loss = _without(loss, held_out)
         self.held_out, self.held_out_loss = held_out, loss.take(held_out)
         self.start, self.predictors = start, start.copy()
 
@@ -59,13 +62,11 @@ class Training:
         self.plan, self.periods = plan, Periods(outcome)
         self.binning, values = learn_binning(matrix, n_levels)
         codes = self.binning.encode(matrix)
-        self.tables, *fold_tables = self._fit_start(codes, values, outcome, folds)
-        self.predictors = _look_up(self.binning, self.tables, codes)
+        tables = self._fit_starts(codes, values, outcome, folds)
+        starts = [self.binning.look_up(own, codes) for own in tables]
+        self.tables, self.predictors = np.mean(tables, axis=0), np.mean(starts, axis=0)
         loss = self._loss_at(self.predictors)
-        self.members = [
-            Member(loss, fold, _look_up(self.binning, tables, codes))
-            for fold, tables in zip(folds, fold_tables, strict=True)
-        ]
+        self.members = [Member(loss, *pair) for pair in zip(folds, starts, strict=True)]
         categorical = np.flatnonzero(n_levels)
         self.dataset = make_dataset(self.binning.for_trees(codes), categorical, plan.trees)
 
@@ -77,19 +78,20 @@ class Training:
         growers = [Grower(self.dataset, plan.of_trees(predictor, k)) for k in range(len(members))]
         n_events = sum(member.held_out_loss.deaths.sum() for member in members)
         scores = [self._score()] if plan.stops_early else []
-        best, kept = 0, _progress(growers)
+        best = 0
+        kept = untouched = _progress(growers)
         name = {LEVEL: "level", DRIFT: "drift"}[predictor]
         for n_iter in tqdm(range(1, plan.max_iter + 1), name, unit="round", disable=not verbose):
             for member, grower in zip(members, growers, strict=True):
                 member.grow(grower, predictor)
             if plan.stops_early:
                 scores.append(self._score())
-            if not plan.stops_early or scores[-1] > scores[best] + plan.tol * n_events:
+            if not plan.stops_early or scores[-1] > scores[best] + _LEAST_GAIN * n_events:
                 best, kept = n_iter, _progress(growers)
             elif n_iter - best >= plan.patience:
                 break
-        if scores and scores[best] - scores[0] < GATE:
-            best, kept = 0, [(0, np.zeros(len(g.sum))) for g in growers]
+        if plan.stops_early and scores[best] - scores[0] < _LUCK:
+            best, kept = 0, untouched
         trees = []
         for member, grower, (n_trees, total) in zip(members, growers, kept, strict=True):
             member.predictors[predictor] = member.start[predictor] + total
@@ -100,46 +102,40 @@ class Training:
     def _score(self) -> float:
         return sum(member.score() for member in self.members)
 
-    def _loss_at(self, predictors: list[Floats]) -> PiecewiseExponential:
+    def _loss_at(self, predictors: Floats) -> PiecewiseExponential:
         return PiecewiseExponential.on_clock(self.periods, self.periods.baseline(*predictors))
 
-    def _fit_start(
+    def _fit_starts(
         self, codes: Array, values: list[Floats | None], outcome: Outcome, folds: list[Ints]
     ) -> list[Floats]:
-        """Return the tables of the start: fitted to all rows, and then without each fold."""
-        n_columns, n_rows = codes.shape
-        size = min(_START_ROWS, _START_VALUES // n_columns)
-        rows, weight = _sample_rows(outcome.event, size, self.plan.seed)
-        subjects = None if outcome.subject is None else outcome.subject[rows]
-        basis = Basis(self.binning, values, codes.take(rows, axis=1), self.plan.monotone)
-        start = AdditiveStart(basis, self.plan.proportional)
-        loss = self._loss_at([np.zeros(n_rows)] * 2).take(rows).weighted(weight)
-        start.fit(loss, subjects)
-        others = (start.refitted(loss.weighted(_all_but(fold, n_rows)[rows])) for fold in folds)
-        return [start.tables(coef) for coef in (start.coef, *others)]
+        """Return the tables of the additive start, as fitted without each fold."""
+        size = min(_START_ROWS, _START_VALUES // len(codes))
+        sample = _sample_rows(outcome.event, size, self.plan.seed)
+        basis = Basis(self.binning, values, codes.take(sample.rows, axis=1), self.plan.monotone)
+        start = AdditiveStart(basis, sample, self.plan.proportional)
+        loss = self._loss_at(np.zeros((2, codes.shape[1])))
+        start.fit(loss, outcome.subject)
+        return [start.refit(_without(loss, fold), codes, outcome.subject) for fold in folds]
 
 
-def _sample_rows(event: Bools, size: int, seed: int) -> tuple[Ints, Floats]:
+def _sample_rows(event: Bools, size: int, seed: int) -> Sample:
     """Draw about `size` rows, with the weights that undo the draw. Rare events are all kept."""
     n_events = int(np.count_nonzero(event))
     n_censored = len(event) - n_events
     if len(event) <= size:
-        return np.arange(len(event)), np.ones(len(event))
+        return Sample(np.arange(len(event)), np.ones(len(event)))
     drawn = min(n_events, max(size / 2, size * n_events / len(event)))
-    chance = np.where(event, drawn / n_events, (size - drawn) / max(n_censored, 1))
+    chance = np.where(event, drawn / n_events, min((size - drawn) / max(n_censored, 1), 1))
     rows = np.flatnonzero(np.random.default_rng(seed).random(len(event)) < chance)
-    return rows, 1 / chance[rows]
+    return Sample(rows, 1 / chance[rows])
 
 
-def _all_but(rows: Ints, n_rows: int) -> Bools:
-    mask = np.ones(n_rows, bool)
-    mask[rows] = False
-    return mask
+def _without(loss: PiecewiseExponential, rows: Ints) -> PiecewiseExponential:
+    """Give some rows no weight. They stay in the data, so that LightGBM keeps their scores."""
+    kept = np.ones(len(loss.weight), bool)
+    kept[rows] = False
+    return loss.weighted(kept)
 
 
-def _look_up(binning: Binning, tables: Floats, codes: Array) -> list[Floats]:
-    return [binning.look_up(table, codes) for table in tables]
-
-
-def _progress(growers: list[Any]) -> list[tuple[int, Floats]]:
+def _progress(growers: list[Grower]) -> list[tuple[int, Floats]]:
     return [(grower.booster.current_iteration(), grower.sum) for grower in growers]

@@ -18,7 +18,7 @@ _ALWAYS = {
     "feature_pre_filter": False,
     "enable_bundle": False,
     "min_data_in_bin": 1,
-    "bin_construct_sample_cnt": 20_000,
+    "bin_construct_sample_cnt": 10_000,
 }
 
 

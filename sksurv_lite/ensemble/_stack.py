@@ -27,6 +27,7 @@ from sksurv_lite.ensemble._mixture import MixtureCurves
 from sksurv_lite.ensemble._weights import choose_weights, cut_windows
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.model_selection import EventStratifiedKFold
+from sksurv_lite.nonparametric import AalenJohansen
 
 _N_FOLDS = 5
 
@@ -264,5 +265,7 @@ def _ready(model: Any, outcome: Outcome, seed: int) -> Any:
             "FineGray has a curve for one cause only, so it cannot be averaged with curves for all "
             "of them. Use CoxPH, which the stack fits to each cause."
         )
-    with_causes = RandomSurvivalForest | SurvivalTree | CauseSpecific | SurvivalStack
+    with_causes = (
+        RandomSurvivalForest | SurvivalTree | AalenJohansen | CauseSpecific | SurvivalStack
+    )
     return model if isinstance(inner, with_causes) else CauseSpecific(model)

@@ -13,14 +13,14 @@ from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.ensemble._members import Member
 
-N_WINDOWS = 10
+_N_WINDOWS = 10
 # Each member is credited with this many rows, which keeps weights level where data cannot tell.
-PRIOR_ROWS = 1.0
+_PRIOR_ROWS = 3.0
 
 
 def cut_windows(outcome: Outcome) -> Floats:
     """Return the edges of windows with about equal numbers of events."""
-    shares = np.arange(1, N_WINDOWS + 1) / N_WINDOWS
+    shares = np.arange(1, _N_WINDOWS + 1) / _N_WINDOWS
     ends = np.quantile(outcome.time[outcome.event], shares, method="inverted_cdf")
     return np.append(-np.inf, just_after(np.unique(ends)))
 
@@ -50,13 +50,13 @@ def choose_weights(chances: Floats, row_weight: Floats) -> Floats:
         return np.full(n_members, 1 / n_members)
     chances, row_weight = np.maximum(chances[judged], 0), row_weight[judged]
     row_weight = row_weight * row_weight.sum() / (row_weight @ row_weight)  # Kish's sample size
-    total = row_weight.sum() + n_members * PRIOR_ROWS
+    total = row_weight.sum() + n_members * _PRIOR_ROWS
 
     def loss_and_gradient(logits: Floats) -> tuple[float, Floats]:
         weights = softmax(logits)
         mixed = chances @ weights
-        credit = weights * ((row_weight / mixed) @ chances) + PRIOR_ROWS
-        value = row_weight @ np.log(mixed) + PRIOR_ROWS * np.log(weights).sum()
+        credit = weights * ((row_weight / mixed) @ chances) + _PRIOR_ROWS
+        value = row_weight @ np.log(mixed) + _PRIOR_ROWS * np.log(weights).sum()
         return -value, total * weights - credit
 
     bounds, precise = [(-20, 20)] * n_members, {"ftol": 1e-15, "gtol": 1e-9}
