@@ -54,7 +54,7 @@ class CauseSpecific(SurvivalEstimator):
     causes_ : ndarray of shape (n_causes,)
         The sorted causes that training had. A target without causes leaves it unset.
     estimators_ : dict
-        The fitted clone for each cause.
+        The fitted clone for each cause, or under "event" for a target without causes.
     event_times_ : ndarray of shape (n_times,)
         The distinct times of events of any cause.
 
@@ -103,7 +103,7 @@ class CauseSpecific(SurvivalEstimator):
         for name in ("causes_", "feature_names_in_", "n_features_in_"):
             self.__dict__.pop(name, None)
         if counted.causes is None or counted.cause is None:
-            targets = {None: y}
+            targets = {"event": y}
         else:
             self.causes_ = counted.causes[np.unique(counted.cause[counted.event])]
             if outcome.subject is not None:  # the members know subjects by the caller's labels

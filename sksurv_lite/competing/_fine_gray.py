@@ -185,7 +185,7 @@ class FineGray(CoxModel):
             self.cause_ = causes.tolist()[0]
         elif len(causes) and (self.cause is None or find_cause(causes, self.cause) is None):
             raise ValueError(
-                f"cause must be one of those in y: {listing(causes)}; got {self.cause!r}."
+                f"cause must be one of those in y: {listing(causes)}; got {listing([self.cause])}."
             )
 
     def _keep_sandwich(self, solution: Solution, outcome: Outcome, clusters: Ints | None) -> None:
@@ -218,8 +218,8 @@ class FineGray(CoxModel):
         position = super()._find_cause(cause)
         if position is not None and cause != self.cause_:
             raise ValueError(
-                f"This FineGray has curves for {self.cause_!r} only. Fit "
-                f"FineGray(cause={cause!r}), or CauseSpecific for every cause at once."
+                f"This FineGray has curves for {listing([self.cause_])} only. Fit "
+                f"FineGray(cause={listing([cause])}), or CauseSpecific for every cause at once."
             )
         return position
 
@@ -229,9 +229,9 @@ class FineGray(CoxModel):
         curves, given = super()._prepare(X, given, tail, options)
         if self._has_rivals and given is not None and given.any():
             warn(
-                f"For FineGray, `given` means only that {self.cause_!r} has not happened, so it "
-                "includes those who already had another cause. For those still free of every "
-                "event the risk is higher: use CauseSpecific."
+                f"For FineGray, `given` means only that {listing([self.cause_])} has not happened, "
+                "so it includes those who already had another cause. For those still free of "
+                "every event the risk is higher: use CauseSpecific."
             )
         return curves, given
 
