@@ -19,7 +19,6 @@ from sksurv_lite._report import ModelReport
 from sksurv_lite._solvers.elastic_net import Penalty, fit_path
 from sksurv_lite._solvers.newton import Solution, maximise
 from sksurv_lite._solvers.problem import Iterate, Problem
-from sksurv_lite._solvers.variance import read_clusters as read_clusters
 from sksurv_lite._solvers.variance import solver_covariance, warn_of_few_clusters
 from sksurv_lite.base import SurvivalEstimator
 

@@ -1,5 +1,7 @@
 """The normal distribution's survival and hazard, several times quicker than through SciPy's."""
 
+from typing import Any
+
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.special import erfcx
@@ -14,7 +16,7 @@ _MIDDLE, _DEGREE = 5.0, 23
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
 
 
-def _exact(t: Floats) -> Floats:
+def _exact(t: Any) -> Any:
     x = _MIDDLE * (1 + t) / (1 - t)
     return (1 + x) * erfcx(x / np.sqrt(2)) / 2
 

@@ -410,6 +410,5 @@ class SmoothRegression(OptionalFeatures):
         for j, equation in enumerate(self._equations()):
             slope = (nudged(j, _NUDGE) - nudged(j, -_NUDGE)) / (2 * _NUDGE)
             columns += [slope, slope * other][: 1 + equation.has_terms]
-        return np.hstack(
-            [columns[0] * self._terms.design(matrix, np.arange(len(matrix))), *columns]
-        )
+        design = self._terms.design(matrix, np.arange(len(matrix)))
+        return np.hstack([np.multiply(design, columns[0], out=design), *columns])

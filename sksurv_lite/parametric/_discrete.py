@@ -279,7 +279,8 @@ class DiscreteHazard(OptionalFeatures):
         gaps, n_levels = np.isnan(matrix), self._schema.n_levels
         filled = np.where(gaps, np.nan_to_num(np.fmin.reduce(matrix)), matrix)
         # A missing level sets no indicator, so the first level then needs one too.
-        self._terms = learn_terms(filled, n_levels, outcome.weight, gaps[:, n_levels > 0].any())
+        every_level = bool(gaps[:, n_levels > 0].any())
+        self._terms = learn_terms(filled, n_levels, outcome.weight, every_level)
         design = self._terms.design(matrix, np.arange(len(matrix)))
         self.estimator_, self._periods = fit_classifier(
             self.estimator, design, spells, as_counts(outcome)
