@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from sksurv_lite import CoxPH, make_landmarks, make_snapshots, make_target
+from sksurv_lite import CoxPH, GradientBoostingSurvival, make_landmarks, make_snapshots, make_target
 from sksurv_lite.datasets import make_churn_snapshots
 from tests.core.test_snapshots import CHURN
 
@@ -71,11 +71,12 @@ def test_landmarks_mend_the_long_forecast_that_frozen_features_overstate():
         .fit(X, y)
         .predict_event_probability(X.iloc[judged], 365, given=y["entry"][judged], tail="flat")
     )
-    mended = CoxPH().fit(features, to_go).predict_event_probability(features.iloc[judged], 365)
+    # The effect of a reading fades, which the booster can follow and Cox cannot.
+    booster = GradientBoostingSurvival(random_state=0).fit(features, to_go)
+    mended = booster.predict_event_probability(features.iloc[judged], 365)
     errors = []
     for risk in (frozen[:, 0], mended[:, 0]):
         top = risk > np.quantile(risk, 0.9)
         errors.append(risk[top].mean() - left[top].mean())
     assert errors[0] > 0.2
-    # Some error remains, because the effect of a reading fades and Cox holds it constant.
-    assert abs(errors[1]) < errors[0] / 4
+    assert abs(errors[1]) < 0.04
