@@ -87,16 +87,18 @@ class Tally(NamedTuple):
 
 def tally(slots: Slots, event: Bools, weight: Floats) -> Tally:
     """Count the rows in each slot."""
-    return Tally(*_tally(slots.bounds, slots.first, slots.last, event, weight))
+    # NumPy's large arrays get huge pages and Numba's do not, which tells when rows are scattered.
+    counts = Tally(*(np.full(len(slots.times), 0.0) for _ in Tally._fields))
+    _fill_tally(slots.bounds, slots.first, slots.last, event, weight, counts)
+    return counts
 
 
 @kernel
-def _tally(
-    bounds: Ints, first: Ints | None, last: Ints, event: Bools, weight: Floats
-) -> tuple[Floats, Floats, Floats]:
+def _fill_tally(
+    bounds: Ints, first: Ints | None, last: Ints, event: Bools, weight: Floats, counts: Tally
+) -> None:
     """Go back in time: a row joins the risk set at its last slot, and leaves it after its first."""
-    n_slots = bounds[-1]
-    at_risk, events, jumps = np.zeros(n_slots), np.zeros(n_slots), np.zeros(n_slots)
+    n_slots, (at_risk, events, jumps) = bounds[-1], counts
     for row in range(len(last)):
         at_risk[last[row]] += weight[row]
         events[last[row]] += weight[row] * event[row]
@@ -118,7 +120,6 @@ def _tally(
                 at_risk[k] = max(total, events[k]) if spared else events[k]
                 total = at_risk[k] - entering[k]
             jumps[k] = events[k] / at_risk[k] if at_risk[k] > 0 else 0.0
-    return at_risk, events, jumps
 
 
 @kernel

@@ -43,7 +43,9 @@ class Slots(NamedTuple):
 
     def ending_where(self, marked: Bools, weight: Floats) -> Floats:
         """Sum `weight` over the marked rows that end in each slot."""
-        return _sum_marked(self.last, marked, weight, len(self.times))
+        sums = np.full(len(self.times), 0.0)
+        _add_marked(self.last, marked, weight, sums)
+        return sums
 
     def at_risk(self, weight: Array) -> Floats:
         """Sum `weight` over the rows at risk in each slot."""
@@ -85,11 +87,9 @@ class Slots(NamedTuple):
 
 
 @kernel
-def _sum_marked(slot: Ints, marked: Bools, weight: Floats, n_slots: int) -> Floats:
-    sums = np.zeros(n_slots)
+def _add_marked(slot: Ints, marked: Bools, weight: Floats, sums: Floats) -> None:
     for row in range(len(slot)):
         sums[slot[row]] += weight[row] * marked[row]
-    return sums
 
 
 def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool = False) -> Slots:

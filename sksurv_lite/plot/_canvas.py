@@ -27,7 +27,13 @@ KINDS = {
 
 
 class Curve(NamedTuple):
-    """One line of a picture, with its band if it has one."""
+    """One line of a picture, with its band if it has one.
+
+    Examples
+    --------
+    >>> Curve("basic", x=np.array([0, 6, 12]), y=np.array([1, 0.8, 0.7])).label
+    'basic'
+    """
 
     label: str | None
     x: Floats

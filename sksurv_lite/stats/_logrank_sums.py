@@ -34,11 +34,12 @@ def logrank_sums(samples: Samples, weighting: Weighting) -> Sums:
     outcome, groups, n_groups = samples.outcome, samples.groups, len(samples.labels)
     slots = index_times(outcome, samples.strata)
     counts = tally(slots, outcome.event, outcome.weight)
-    emphasis = np.ones(len(slots.times))
+    emphasis, weight = np.ones(len(slots.times)), outcome.weight
     if any(weighting):
         survival = survival_before(counts.jumps, slots.bounds, False)
         emphasis = _emphasise(counts.at_risk, survival, weighting)
-    observed = _observed(slots.last, groups, outcome.event, outcome.weight, emphasis, n_groups)
+        weight = weight * emphasis.take(slots.last)
+    observed = _observed(groups, outcome.event, weight, n_groups)
     changes = _changes(slots, groups, outcome.weight, n_groups)
     expected, shared = _expected_and_shared(slots.bounds, changes, counts, emphasis, n_groups)
     if outcome.needs_robust_variance:
@@ -67,32 +68,30 @@ def _changes(slots: Slots, group: Ints, amount: Floats, n_groups: int) -> _Chang
     if n_slots * n_groups <= len(slot):  # with many ties, a change for each group in each slot
         amount = np.bincount(slot * n_groups + group, amount, n_slots * n_groups)
         starts = np.arange(0, len(amount) + 1, n_groups)
-        return _Changes(starts, np.tile(np.arange(n_groups), n_slots), amount)
-    return _sort_changes(slot, group, amount, n_slots)
-
-
-@kernel
-def _sort_changes(slot: Ints, group: Ints, amount: Floats, n_slots: int) -> _Changes:
-    starts = np.zeros(n_slots + 1, np.intp)
-    for row in range(len(slot)):
-        starts[slot[row]] += 1
-    for k in range(n_slots):
-        starts[k + 1] += starts[k]
-    changes = _Changes(starts, np.empty(len(slot), np.intp), np.empty(len(slot)))
-    for row in range(len(slot)):
-        starts[slot[row]] -= 1
-        changes.group[starts[slot[row]]] = group[row]
-        changes.amount[starts[slot[row]]] = amount[row]
+        return _Changes(starts, np.tile(np.arange(n_groups, dtype=np.int16), n_slots), amount)
+    changes = _Changes(np.full(n_slots + 1, 0), np.empty(len(slot), np.int16), np.empty(len(slot)))
+    _sort_changes(slot, group, amount, changes)
     return changes
 
 
 @kernel
-def _observed(
-    slot: Ints, group: Ints, event: Bools, weight: Floats, emphasis: Floats, n_groups: int
-) -> Floats:
-    observed = np.zeros(n_groups)
+def _sort_changes(slot: Ints, group: Ints, amount: Floats, changes: _Changes) -> None:
+    starts = changes.starts
     for row in range(len(slot)):
-        observed[group[row]] += event[row] * weight[row] * emphasis[slot[row]]
+        starts[slot[row]] += 1
+    for k in range(len(starts) - 1):
+        starts[k + 1] += starts[k]
+    for row in range(len(slot)):
+        starts[slot[row]] -= 1
+        changes.group[starts[slot[row]]] = group[row]
+        changes.amount[starts[slot[row]]] = amount[row]
+
+
+@kernel
+def _observed(group: Ints, event: Bools, weight: Floats, n_groups: int) -> Floats:
+    observed = np.zeros(n_groups)
+    for row in range(len(group)):
+        observed[group[row]] += event[row] * weight[row]
     return observed
 
 
