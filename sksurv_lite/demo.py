@@ -6,7 +6,13 @@ import pandas as pd
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import Pipeline
 
-from sksurv_lite import CoxPH, KaplanMeier, ParametricSurvival, RandomSurvivalForest
+from sksurv_lite import (
+    CoxPH,
+    GradientBoostingSurvival,
+    KaplanMeier,
+    ParametricSurvival,
+    RandomSurvivalForest,
+)
 from sksurv_lite.datasets import load_gbsg2
 from sksurv_lite.model_selection import EventStratifiedKFold
 
@@ -19,6 +25,7 @@ CANDIDATES: dict[str, tuple[Any, dict[str, list[Any]]]] = {
         for name in ("exponential", "weibull", "lognormal", "loglogistic")
     },
     "Forest": (RandomSurvivalForest(oob_score=True, random_state=0), {"min_samples_leaf": [5, 15]}),
+    "Booster": (GradientBoostingSurvival(random_state=0), {"proportional": [False, True]}),
 }
 
 
@@ -32,8 +39,13 @@ def main() -> None:
     searches = {}
     for name, (model, grid) in CANDIDATES.items():
         steps = {f"model__{parameter}": values for parameter, values in grid.items()}
-        search = GridSearchCV(Pipeline([("model", model)]), steps, cv=EventStratifiedKFold(5))
-        searches[name] = search.fit(X, y)
+        search = GridSearchCV(
+            Pipeline([("model", model)]), steps, cv=EventStratifiedKFold(5), error_score="raise"
+        )
+        try:
+            searches[name] = search.fit(X, y)
+        except ImportError as error:  # only the booster needs OpenMP
+            print(f"{name} is left out. {error}\n")
     results = {
         name: (search.best_score_, search.score(X_test, y_test), search.best_params_)
         for name, search in searches.items()
