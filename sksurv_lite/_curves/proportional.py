@@ -114,7 +114,8 @@ class ProportionalCurves(StepCurves):
         area = _sum_steps(steps, first, last, origin, self.risk, *series)
         # The steps that hold `start` and `stop` count in part.
         leaves = np.where(last > first, times.take(first + 1, mode="clip"), stop)
-        area += discounted(leaves - origin, discount)
+        is_part = (times[first] < origin) | (last == first)
+        area += discounted((leaves - origin) * is_part, discount)
         with np.errstate(invalid="ignore"):
             log_height = self.risk * (log_drop[first] - log_drop[last])
             height = np.exp(log_height - discount * np.maximum(times[last] - origin, 0))
@@ -192,10 +193,10 @@ def _sum_steps(
     series: Floats,
     offsets: Ints,
 ) -> Floats:
-    """Return each row's area under the whole steps between `first` and `last`."""
-    areas, log_drop = np.zeros(len(risk)), steps.log_drop
+    """Return each row's area under the steps from `first` up to `last` that it has whole."""
+    areas, (times, widths, log_drop, discount) = np.zeros(len(risk)), steps
     for row in range(len(risk)):
-        k, origin = first[row] + 1, log_drop[first[row]]
+        k, origin = first[row] + (times[first[row]] < now[row]), log_drop[first[row]]
         while k < last[row] and risk[row] * (log_drop[k] - origin) < 50:
             level, size, spread = -1, 1, 0.0
             while level + 2 < len(offsets):  # grow the block while the series holds for it
@@ -206,14 +207,12 @@ def _sum_steps(
                 if wider_spread > 1:
                     break
                 level, size, spread = level + 1, wider, wider_spread
-            width = steps.widths[k]
+            width = widths[k]
             if level >= 0:
                 block, width = offsets[level] + (k >> (level + _FIRST_LEVEL)), 0.0
                 for power in range(_N_TERMS - 1, -1, -1):
                     width = width * spread + series[block, power]
-            decay = risk[row] * (log_drop[k] - origin) + steps.discount * (
-                steps.times[k] - now[row]
-            )
+            decay = risk[row] * (log_drop[k] - origin) + discount * (times[k] - now[row])
             areas[row] += width * np.exp(-decay - spread / 2)
             k += size
     return areas
