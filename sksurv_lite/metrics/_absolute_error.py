@@ -45,6 +45,13 @@ def mean_absolute_error(
     Returns
     -------
     float
+
+    Examples
+    --------
+    >>> from sksurv_lite import make_target
+    >>> y = make_target(time=[3, 7, 12, 12], event=[1, 1, 0, 0])
+    >>> mean_absolute_error(y, [4, 4, 8, np.inf], horizon=12)
+    2.0
     """
     cohort = read_cohort(y_true, sample_weight, given, None, time_pred=time_pred)
     predicted = read_column(time_pred, "time_pred", cohort)
@@ -64,6 +71,7 @@ def capped_error(predicted: Floats, horizon: float, status: Status) -> float:
     error = cohort.truth.time - cohort.origin
     if status.times[0] < horizon + cohort.origin:  # follow-up ends first, and its survivors last
         error[known.survived] = horizon
+    error[cohort.truth.event & ~cohort.is_case] = horizon  # after another cause it never comes
     np.minimum(error, horizon, out=error)
     error -= np.minimum(predicted, horizon)
     return float(known.weight @ np.abs(error, out=error))

@@ -108,6 +108,13 @@ def integrated_brier_score(
     Returns
     -------
     float
+
+    Examples
+    --------
+    >>> from sksurv_lite import make_target
+    >>> y = make_target(time=[3, 7, 12, 12], event=[1, 1, 0, 0])
+    >>> integrated_brier_score(y, np.full((4, 2), 0.5), [6, 12])
+    0.25
     """
     options = {"given": given, "cause": cause, "y_train": y_train, "sample_weight": sample_weight}
     return mean_over_time(brier_score(y_true, survival, times, **options), read_times(times))

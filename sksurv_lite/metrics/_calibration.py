@@ -62,6 +62,10 @@ def calibration_curve(
         survival, its `lower` and `upper` bounds, and the number of `rows`. The observed value is
         NaN, with a warning, for a group whose follow-up ends before `time`.
 
+    References
+    ----------
+    Royston and Altman, BMC Medical Research Methodology 13 (2013).
+
     Examples
     --------
     >>> from sksurv_lite import make_target

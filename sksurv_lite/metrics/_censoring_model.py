@@ -12,6 +12,7 @@ from sksurv_lite._core.ties import just_after, just_before
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._curves.protocol import Curves
 from sksurv_lite._data.columns import is_frame
+from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.pairs import Pairs, concordance
 from sksurv_lite._risk.risk_sets import index_times
@@ -39,7 +40,7 @@ class CensoringModel:
         # What is censored only at the very end of follow-up takes no weight from anyone.
         if truth.event[truth.time < just_before(truth.time.max())].all():
             return
-        if cohort.given is not None and cohort.is_staggered:
+        if cohort.given is not None and cohort.is_staggered and not _holds(X, cohort.given):
             X = _with_column(X, "_given", cohort.given)
         time = np.where(truth.event, self._before(truth.time), truth.time - cohort.origin)
         y = Outcome(event=~truth.event, time=time, weight=truth.weight).as_target()
@@ -122,6 +123,14 @@ def _weight_name(estimator: Any) -> str:
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_name(last)}"
     return "sample_weight"
+
+
+def _holds(X: Any, values: Floats) -> bool:
+    """Say whether X has a column of these values already."""
+    if sparse.issparse(X):
+        return False
+    table = Table(X)
+    return any(np.array_equal(table.column(j), values) for j in range(table.n_columns))
 
 
 def _with_column(X: Any, name: str, values: Floats) -> Any:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.checks import refuse_rows
+from sksurv_lite._core.checks import listing, refuse_rows, warn
 from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.columns import check_same_index
@@ -74,6 +74,9 @@ def read_cohort(
             "y_true has entry times, so say when the forecasts were made: given=y['entry'] for "
             "each row's entry, or one time for all. Predict with the same `given`."
         )
+    if cause is not None and not outcome.has_cause(cause).any():
+        known = listing(() if outcome.causes is None else outcome.causes)
+        warn(f"y_true has no event of cause {cause!r}. Its causes are: {known or 'none'}.")
     return make_cohort(outcome, read_given(given, len(outcome.time)), cause)
 
 

@@ -36,6 +36,13 @@ class Concordance(NamedTuple):
         The comparable pairs whose earlier event has the higher, the lower and the same risk.
     tied_time : float
         The pairs of events at the same time, which are not comparable.
+
+    Examples
+    --------
+    >>> from sksurv_lite import make_target
+    >>> y = make_target(time=[1, 2, 3], event=[1, 1, 0])
+    >>> concordance_index(y, [9, 1, 4], details=True).discordant
+    1.0
     """
 
     concordance: float
@@ -60,6 +67,13 @@ class ConcordanceDifference(NamedTuple):
         The difference, its paired standard error and its interval.
     pvalue : float
         The two-sided test of no difference.
+
+    Examples
+    --------
+    >>> from sksurv_lite import make_target
+    >>> y = make_target(time=[1, 2, 3], event=[1, 1, 0])
+    >>> compare_concordance(y, [9, 4, 1], [3, 2, 1]).pvalue
+    1.0
     """
 
     estimate: float

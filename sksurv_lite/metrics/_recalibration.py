@@ -234,7 +234,7 @@ def _regress(basis: Floats, known: Known) -> _Fit:
 
     start = np.zeros(basis.shape[1])
     start[0] = _link(weight @ ~is_case)
-    settings = {"gtol": 1e-9 * min(weight @ is_case, weight @ ~is_case), "maxiter": 60}
+    settings = {"gtol": 1e-6 * min(weight @ is_case, weight @ ~is_case), "maxiter": 60}
     coef = minimize(
         loss, start, jac=True, hess=information, method="trust-exact", options=settings
     ).x

@@ -24,6 +24,8 @@ from sksurv_lite.metrics._grid import judging_times
 from sksurv_lite.metrics._inputs import read_times, read_train
 
 _LIKELIHOOD = "log_likelihood"
+# More than this is surely one a row, which could not follow the rows into a fold.
+_MOST_GIVEN = 100
 
 
 def survival_scorer(name: str, **options: Any) -> "SurvivalScorer":
@@ -90,6 +92,11 @@ def survival_scorer(name: str, **options: Any) -> "SurvivalScorer":
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     for option in {"times", "given"} & options.keys():
         options[option] = read_times(options[option], option)
+    if len(options.get("given", ())) > _MOST_GIVEN:
+        raise ValueError(
+            f"given has {len(options['given'])} values, and a scorer takes up to {_MOST_GIVEN}, "
+            "each of which applies to every row. For one time a row, make it the `entry` of y."
+        )
     for option in {"tau", "horizon"} & options.keys():
         if (option, options[option]) != ("tau", np.inf):
             check_number(option, options[option])

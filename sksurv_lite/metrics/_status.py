@@ -180,7 +180,7 @@ def estimates_table(
 def place_among(edges: Floats, values: Floats) -> Ints:
     """Return the last edge that is not above each value, quicker than `searchsorted` does."""
     one_run = np.array([0, len(edges)]), np.zeros(1, np.intp)
-    return last_at_most(edges, *one_run, np.require(values, requirements="CW")[None])[0]
+    return last_at_most(edges, *one_run, np.require(values, requirements=["C", "W"])[None])[0]
 
 
 def _bands(cohort: Cohort) -> tuple[Ints, list[Band]]:

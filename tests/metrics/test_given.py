@@ -184,6 +184,13 @@ def test_every_scorer_takes_snapshots_with_causes(name, frame):
         assert scorer(model, features, y) > scorer(baseline, features, y)
 
 
+def test_a_model_of_censoring_is_told_the_tenure_once():
+    features, y = X[SUBJECT[:1500]], SNAPSHOTS[:1500]
+    scorer = survival_scorer("neg_brier", censoring=CoxPH())
+    found = scorer(Known(weibull), np.c_[features, y["entry"]], y)
+    assert found == pytest.approx(scorer(Known(weibull), features, y))
+
+
 def test_a_list_of_given_is_averaged():
     scores = [
         survival_scorer("auc", given=given, times=6)(Known(weibull), X[SUBJECT], SNAPSHOTS)
@@ -208,6 +215,10 @@ def test_a_model_of_one_cause_is_scored_on_it():
         assert survival_scorer(name)(model, X[:500], y) == (
             survival_scorer(name, cause=2)(model, X[:500], y)
         )
+    y, median = censor(TIME, CAUSE, np.inf)[:500], model.predict_time(X[:500], tail="flat")
+    errors = np.where(y["cause"] == 2, y["time"], np.inf).clip(max=20) - median.clip(max=20)
+    found = survival_scorer(NAMES[-1], horizon=20)(model, X[:500], y)
+    assert found == pytest.approx(-np.abs(errors).mean())
 
 
 @pytest.mark.filterwarnings("ignore:For .* the survival curve is 0")
@@ -232,7 +243,8 @@ def test_unos_c_for_a_cause_equals_its_definition():
 
 def test_a_cause_that_the_rows_lack_never_happened():
     y = make_target(time=[1, 2, 3], event=["a", "a", ""], censored_value="")
-    assert_allclose(metrics.brier_score(y, [0.9, 0.9, 0.9], 2.5, cause="b"), [0.01])
+    with pytest.warns(UserWarning, match="no event of cause 'b'. Its causes are: 'a'"):
+        assert_allclose(metrics.brier_score(y, [0.9, 0.9, 0.9], 2.5, cause="b"), [0.01])
 
 
 def test_lift_by_hand():

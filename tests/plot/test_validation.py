@@ -3,9 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sksurv_lite import metrics
-from sksurv_lite.plot import AUCDisplay, BrierDisplay, CalibrationDisplay
-from sksurv_lite.plot._decisions import DecisionCurveDisplay, LiftDisplay
-from sksurv_lite.plot._tenure import TenureCalibrationDisplay
+from sksurv_lite.plot import (
+    AUCDisplay,
+    BrierDisplay,
+    CalibrationDisplay,
+    DecisionCurveDisplay,
+    LiftDisplay,
+    TenureCalibrationDisplay,
+)
 from tests.metrics.models import Known, lives, snapshots, weibull
 from tests.plot.drawn import legend_labels
 
