@@ -1,5 +1,5 @@
 # The jobs of validation.py.
-chances <- function() 1 - exp(-outer(exp(risk), times))
+chances <- function() 1 - exp(-outer(exp(risk), times / max(times) / 4))
 score_of <- function(status, metric, se) {
   formula <- with(list(Hist = prodlim::Hist), Hist(time, status) ~ 1)
   Score(
@@ -32,8 +32,8 @@ switch(package,
       pair_counts(cbind(risk, X[, 1])), \(r) sqrt(c(1, -1) %*% r$var %*% c(1, -1))
     ),
     "concordance in strata" = job(pair_counts(strata = group), \(r) sqrt(r$var)),
-    "calibration summary" = job(calibration_of(1 - exp(-exp(risk) * max(times)))),
-    "net benefit" = job(benefit_of(1 - exp(-exp(risk) * max(times))))
+    "calibration summary" = job(calibration_of(1 - exp(-exp(risk) / 4))),
+    "net benefit" = job(benefit_of(1 - exp(-exp(risk) / 4)))
   ),
   riskRegression = list(
     "brier with errors" = job(score_of(event, "brier", TRUE), \(r) r$se),

@@ -9,7 +9,9 @@ from benchmarks.case import HUGE, LARGE, MEDIUM, cases
 THRESHOLDS = np.arange(1, 11) / 25
 CASES = [
     cases("brier with errors", MEDIUM, LARGE, times=5),
-    cases("auc with errors", MEDIUM, LARGE, times=5),
+    cases("auc with errors", MEDIUM, times=5),
+    # At this size riskRegression 2026.3 gives a seventh of the error that its smaller runs imply.
+    cases("auc with errors", LARGE, times=5, unlike=("riskRegression",)),
     cases("brier of a cause", MEDIUM, LARGE, times=5),
     cases("auc of a cause", MEDIUM, LARGE, times=5),
     cases("uno with error", MEDIUM, LARGE),
@@ -26,7 +28,7 @@ def ours(d):
 
     causes = cache(lambda: make_target(time=d.time, event=d.cause, censored_value=0))
     late = cache(lambda: make_target(time=d.time, event=d.event, entry=d.entry))
-    curves = cache(lambda: np.exp(-np.exp(d.risk)[:, None] * d.times))
+    curves = cache(lambda: np.exp(-np.exp(d.risk)[:, None] * d.times / d.times[-1] / 4))
     y, risk, times, end = d.y, d.risk, d.times, d.times[-1]
 
     def errors(table):

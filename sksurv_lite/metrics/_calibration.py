@@ -15,7 +15,13 @@ from sksurv_lite._risk.life_table import Counts
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
 from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
-from sksurv_lite.metrics._status import last_known_time, place_among, standard_error, status_at
+from sksurv_lite.metrics._status import (
+    capped,
+    last_known_time,
+    place_among,
+    standard_error,
+    status_at,
+)
 
 
 def calibration_curve(
@@ -112,8 +118,8 @@ def calibration_table(
 def _kaplan_meier(cohort: Cohort, survival: Floats, horizon: Floats, bins: Ints) -> Floats:
     """Return each bin's mean prediction, its observed -log S, and the variance of that."""
     truth, horizon = cohort.truth, horizon + cohort.origin
-    if truth.entry is None:  # later times change nothing, and are quicker to count as one
-        truth = truth.replace(time=np.minimum(truth.time, horizon[0] * 1.001 or np.inf))
+    if truth.entry is None:
+        truth = capped(truth, horizon[0])
     table = Counts(truth, bins, product_limit=True).life_table(truth.needs_robust_variance)
     predicted = np.bincount(bins, truth.weight * survival) / np.bincount(bins, truth.weight)
     variance = table.read(horizon, table.variance)[0, :, 0]
@@ -151,7 +157,8 @@ def bin_rows(values: Floats, weight: Floats, n_bins: int, strategy: str) -> Ints
     if strategy == "quantile":
         edges = weighted_quantiles(values, weight, edges)
     bins = place_among(np.append(-np.inf, np.nextafter(edges, np.inf)), values)
-    return (np.cumsum(np.bincount(bins) > 0) - 1).take(bins)
+    is_used = np.bincount(bins) > 0
+    return bins if is_used.all() else (np.cumsum(is_used) - 1).take(bins)
 
 
 def has_one_row_a_subject(outcome: Outcome) -> bool:

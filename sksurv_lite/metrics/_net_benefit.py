@@ -89,9 +89,6 @@ def benefit_table(
         raise ValueError("thresholds must be below 1, where a needless treatment costs infinitely.")
     everyone = status_at(cohort, horizon).at(0)
     horizon = np.array([everyone.time - cohort.origin])
-    # Later times change nothing, and are quicker to count as one.
-    cap = everyone.time * 1.001 or np.inf
-    cohort = cohort._replace(truth=cohort.truth.replace(time=np.minimum(cohort.truth.time, cap)))
     share, benefit, error = np.empty((3, len(thresholds)))
     weight = cohort.truth.weight / cohort.truth.weight.sum()
     for k, threshold in enumerate(thresholds):

@@ -9,8 +9,8 @@ import pandas as pd
 
 from sksurv_lite._core.checks import warn
 from sksurv_lite._core.intervals import critical_value
-from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import group_rows, last_at_most
+from sksurv_lite._core.jit import kernel, read_only
+from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.ties import count_until, just_after, just_before
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
@@ -100,7 +100,7 @@ class Known:
 
 def status_at(cohort: Cohort, times: Floats, train: Outcome | None = None) -> Status:
     """Work out each row's status and censoring weight at each time after its forecast."""
-    truth, (group, bands) = cohort.truth, _bands(cohort)
+    truth, (group, bands) = cohort.truth, _bands(cohort, times.max() + cohort.origin)
     last = max(own.slots.times[-1] for _, own in bands)
     end = last_known_time(truth) if times.max() + cohort.origin > last else np.inf
     if times.max() + cohort.origin > just_after(end):
@@ -178,14 +178,20 @@ def estimates_table(
 
 
 def place_among(edges: Floats, values: Floats) -> Ints:
-    """Return the last edge that is not above each value, quicker than `searchsorted` does."""
-    one_run = np.array([0, len(edges)]), np.zeros(1, np.intp)
-    return last_at_most(edges, *one_run, np.require(values, requirements=["C", "W"])[None])[0]
+    """Return the last edge that is not above each value. A few are quicker counted than searched."""
+    if len(edges) > _MOST_BANDS:
+        return np.searchsorted(edges, values, side="right") - 1
+    return _count_edges(edges, read_only(np.ascontiguousarray(values)))
 
 
-def _bands(cohort: Cohort) -> tuple[Ints, list[Band]]:
+def capped(truth: Outcome, horizon: float) -> Outcome:
+    """Merge the times well past `horizon`, which change nothing and are then quicker to count."""
+    return truth.replace(time=np.minimum(truth.time, horizon * 1.001 or np.inf))
+
+
+def _bands(cohort: Cohort, horizon: float) -> tuple[Ints, list[Band]]:
     """Return each row's band of `given`, and the bands. Equal values of it share a band."""
-    truth, given, n_rows = cohort.truth, cohort.given, len(cohort.rows)
+    truth, given, n_rows = capped(cohort.truth, horizon), cohort.given, len(cohort.rows)
     if given is None or not cohort.is_staggered:
         return np.zeros(n_rows, np.intp), [Band(slice(None), Observation(truth))]
     ordered, size = np.sort(given), max(_LEAST_ROWS, -(-n_rows // _MOST_BANDS))
@@ -236,3 +242,14 @@ def _weigh(
         known[row] = weight[row] * survivor_factor[own] * survived[row]
         known[row] += event_weight[row] * share[own] * (not survived[row])
     return known
+
+
+@kernel
+def _count_edges(edges: Floats, values: Floats) -> Ints:
+    places = np.empty(len(values), np.intp)
+    for row in range(len(values)):
+        value, place = values[row], -1
+        for k in range(len(edges)):
+            place += edges[k] <= value
+        places[row] = place
+    return places

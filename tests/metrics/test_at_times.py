@@ -166,7 +166,7 @@ def test_calibration_warns_of_a_group_that_ends_early():
 
 @pytest.mark.filterwarnings("ignore:Follow-up ends before")
 @pytest.mark.parametrize("time", [0, 3, 7.5, 50])
-@pytest.mark.parametrize("n_bins", [1, 7, 40])
+@pytest.mark.parametrize("n_bins", [1, 7, 40, 90])
 def test_calibration_equals_the_product_limit_and_greenwood_of_each_group(time, n_bins):
     y, survival = slow.sample(0, 300)[0], np.random.default_rng(0).random(300) ** 3
     groups = np.ceil(survival * n_bins)
