@@ -178,7 +178,7 @@ def estimates_table(
 
 
 def place_among(edges: Floats, values: Floats) -> Ints:
-    """Return the last edge that is not above each value. A few are quicker counted than searched."""
+    """Return the last edge that is not above each value. For a few, counting beats searching."""
     if len(edges) > _MOST_BANDS:
         return np.searchsorted(edges, values, side="right") - 1
     return _count_edges(edges, read_only(np.ascontiguousarray(values)))

@@ -22,6 +22,7 @@ def test_select_from_model_keeps_the_non_zero_terms_of_a_lasso():
     selector = SelectFromModel(lasso, threshold=1e-10, **GETTER)
     kept = selector.fit(X, Y).get_support()
     assert_array_equal(kept, lasso.fit(X, Y).coef_ != 0)
+    assert_array_equal(SelectFromModel(lasso).fit(X, Y).get_support(), kept)
     assert {"pnodes", "progrec"} < set(X.columns[kept]) < set(X.columns)
     scores = cross_val_score(make_pipeline(selector, CoxPH()), X, Y, cv=EventStratifiedKFold(5))
     assert scores.mean() == pytest.approx(0.675, abs=0.01)
