@@ -99,7 +99,7 @@ class CensoredLikelihood:
                 weight = self.weight[rows]
                 value -= float(weight @ jet.value)
                 for key, line in (jet.slopes | jet.curvatures).items():
-                    lines[key][rows] -= line * weight
+                    np.subtract.at(lines[key], rows, line * weight)
         curvatures = {key: line for key, line in lines.items() if isinstance(key, tuple)}
         return CensoredPoint(value, [lines[j] for j in range(len(predictors))], curvatures)
 
