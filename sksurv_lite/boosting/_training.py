@@ -13,7 +13,7 @@ from sksurv_lite.boosting._basis import Basis
 from sksurv_lite.boosting._binning import learn_binning
 from sksurv_lite.boosting._settings import Settings
 from sksurv_lite.boosting._start import AdditiveStart, Sample
-from sksurv_lite.boosting._trees import Grower, make_dataset
+from sksurv_lite.boosting._trees import Grower, can_split, make_dataset
 
 # The start's penalties come from about this many rows, or fewer if those would take over 200 MB.
 _START_ROWS, _START_VALUES = 10_000, 25_000_000
@@ -73,7 +73,7 @@ class Training:
     def boost(self, predictor: int, verbose: int) -> Stage:
         """Grow every member in step, and keep the round at which they did best together."""
         plan, members = self.plan, self.members
-        if not plan.max_iter:
+        if not (plan.max_iter and can_split(self.dataset)):
             return Stage([], 0, np.zeros(int(plan.stops_early)))
         growers = [Grower(self.dataset, plan.of_trees(predictor, k)) for k in range(len(members))]
         n_events = sum(member.held_out_loss.deaths.sum() for member in members)

@@ -44,6 +44,11 @@ def make_dataset(matrix: Floats, categorical: Ints, settings: dict[str, Any]) ->
     )
 
 
+def can_split(dataset: Any) -> bool:
+    """Tell whether any column varies. LightGBM fails on a dataset in which none does."""
+    return any(dataset.feature_num_bin(j) > 1 for j in range(dataset.num_feature()))
+
+
 class Grower:
     """A growing series of trees, with their `sum` for each row of the dataset."""
 

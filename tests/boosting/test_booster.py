@@ -10,7 +10,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sksurv_lite import CoxPH, GradientBoostingSurvival, RandomSurvivalForest, demo, make_target
+from sksurv_lite import (
+    CoxPH,
+    GradientBoostingSurvival,
+    KaplanMeier,
+    RandomSurvivalForest,
+    demo,
+    make_target,
+)
 from sksurv_lite.boosting import _settings, _training
 from tests.models import customers, predictions
 
@@ -128,6 +135,13 @@ def test_a_gap_that_training_never_saw_is_a_typical_value():
     X, y, _ = interacting()
     model = boost(X, y, max_iter=10)
     assert_allclose(model.predict(X.assign(a=np.nan)), model.predict(X.assign(a=X["a"].median())))
+
+
+def test_constant_columns_give_the_curve_of_the_whole_sample():
+    X, y = customers(400)
+    X = X.assign(usage=1.0, calls=np.nan, plan="basic", autopay=True)
+    expected = KaplanMeier().fit(X, y).predict_survival_function(X, [3, 10])
+    assert_allclose(boost(X, y).predict_survival_function(X, [3, 10]), expected, atol=1e-3)
 
 
 def test_more_columns_than_rows():
