@@ -33,24 +33,64 @@ class _Preset(ParametricSurvival):
 
 
 class ExponentialAFT(_Preset):
-    """Regression with a constant hazard. See `ParametricSurvival` for parameters and attributes."""
+    """Regression with a constant hazard.
+
+    See `ParametricSurvival` for parameters and attributes.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> print(ExponentialAFT().fit(X, y).summary().loc["fin", "time_ratio"].round(2))
+    1.44
+    """
 
     distribution = "exponential"
 
 
 class WeibullAFT(_Preset):
-    """Regression with a hazard that is a power of time. See `ParametricSurvival`."""
+    """Regression with a hazard that is a power of time.
+
+    See `ParametricSurvival` for parameters and attributes.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> print(WeibullAFT().fit(X, y).summary().loc["fin", "time_ratio"].round(2))
+    1.31
+    """
 
     distribution = "weibull"
 
 
 class LogNormalAFT(_Preset):
-    """Regression in which log time is normal. See `ParametricSurvival`."""
+    """Regression in which log time is normal.
+
+    See `ParametricSurvival` for parameters and attributes.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> print(LogNormalAFT().fit(X, y).summary().loc["fin", "time_ratio"].round(2))
+    1.41
+    """
 
     distribution = "lognormal"
 
 
 class LogLogisticAFT(_Preset):
-    """Regression in which log time is logistic. See `ParametricSurvival`."""
+    """Regression in which log time is logistic.
+
+    See `ParametricSurvival` for parameters and attributes.
+
+    Examples
+    --------
+    >>> from sksurv_lite.datasets import load_rossi
+    >>> X, y = load_rossi()
+    >>> print(LogLogisticAFT().fit(X, y).summary().loc["fin", "time_ratio"].round(2))
+    1.33
+    """
 
     distribution = "loglogistic"
