@@ -1,5 +1,7 @@
 """Sphinx settings for the manual and the API reference."""
 
+from pathlib import Path
+
 import sksurv_lite
 
 project, release = "sksurv_lite", sksurv_lite.__version__
@@ -12,3 +14,23 @@ default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types
 napoleon_use_ivar = True
 autosummary_ignore_module_all = False
+
+_README_LINKS = {
+    "](docs/": "](",
+    "](sksurv_lite/": "](../sksurv_lite/",
+    "](CHANGELOG": "](changelog",
+    "](CONTRIBUTING": "](contributing",
+}
+
+
+def _front_page(app, name, source):
+    if name == "index":
+        readme = (Path(app.srcdir).parent / "README.md").read_text("utf-8")
+        for in_repository, on_site in _README_LINKS.items():
+            readme = readme.replace(in_repository, on_site)
+        source[0] = f"{readme}\n{source[0]}"
+
+
+def setup(app):
+    """Open the site with the README."""
+    app.connect("source-read", _front_page)

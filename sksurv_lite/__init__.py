@@ -22,7 +22,7 @@ from sksurv_lite.parametric import (
     WeibullAFT,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AalenJohansen",
