@@ -2,18 +2,33 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from sksurv_lite._core.checks import check_number
 from sksurv_lite._core.typing import Floats
 
 CONF_TYPES = ("log-log", "log", "plain")
+# A robust variance from fewer clusters than this is too small, often by far.
+FEW_CLUSTERS = 5
 
 
 def critical_value(level: float) -> float:
     """Return how many standard errors a two-sided normal interval reaches."""
     check_number("level", level, 0, 1, strict=True)
     return float(ndtri((1 + level) / 2))
+
+
+def normal_interval(estimate: Floats, se: Floats, level: float) -> dict[str, Floats]:
+    """Return the columns `se`, `lower` and `upper` of a symmetric interval."""
+    margin = critical_value(level) * se
+    return {"se": se, "lower": estimate - margin, "upper": estimate + margin}
+
+
+def normal_columns(estimate: Floats, se: Floats, level: float) -> dict[str, Floats]:
+    """Return estimates with their symmetric intervals, and the test that each is 0."""
+    with np.errstate(all="ignore"):
+        p = 2 * ndtr(-np.abs(estimate / se))
+    return {"estimate": estimate, **normal_interval(estimate, se, level), "p": p}
 
 
 def survival_band(

@@ -13,8 +13,9 @@ import pandas as pd
 from sksurv_lite._core.checks import listing, refuse_rows, warn
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
-from sksurv_lite._data.features import UNSEEN, Schema, Table, learn_complete_features
+from sksurv_lite._data.features import UNSEEN, Schema, learn_complete_features
 from sksurv_lite._data.splines import spline_transforms
+from sksurv_lite._data.table import Table
 
 _QUOTED_NAME = re.compile(r"`([^`]*)`|\bQ\((?:'([^']*)'|\"([^\"]*)\")\)")
 _COLUMN_AS_LEVELS = re.compile(r"C\((?:`([^`]*)`|(\w+))[,)]")

@@ -6,13 +6,12 @@ import numpy as np
 
 from sksurv_lite._core.intervals import survival_band
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import cumsum_within, last_at_most
-from sksurv_lite._core.ties import just_after
+from sksurv_lite._core.segments import cumsum_within
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.jackknife import jackknife_covariance
 from sksurv_lite._risk.life_table import ratio, survival_before, tally
-from sksurv_lite._risk.risk_sets import Slots, index_times
+from sksurv_lite._risk.risk_sets import Slots
 
 
 class Incidence(NamedTuple):
@@ -38,18 +37,6 @@ def share_out(at_risk: Floats, jumps: Floats, own_events: Floats, bounds: Ints) 
     return Incidence(at_risk, jumps, own_jumps, before, incidence)
 
 
-def incidence_at(
-    outcome: Outcome, is_cause: Bools, times: Floats, groups: Ints | None = None
-) -> Floats:
-    """Return a cause's incidence, of shape (n_groups, n_times). It is flat after follow-up."""
-    slots = index_times(outcome, groups)
-    incidence = aalen_johansen(slots, outcome.event, is_cause, outcome.weight).incidence
-    every = np.arange(len(slots.bounds) - 1)
-    targets = np.tile(just_after(times), (len(every), 1))
-    lines = last_at_most(slots.times, slots.bounds, every, targets)
-    return np.where(slots.times[lines] <= targets, incidence[lines], 0.0)
-
-
 class Spread(NamedTuple):
     """The time lost L, which is the area under F, and the variances of both, in each slot."""
 
@@ -57,11 +44,6 @@ class Spread(NamedTuple):
     variance: Floats  # of F
     cross_variance: Floats
     lost_variance: Floats
-
-
-def incidence_variance(outcome: Outcome, slots: Slots, is_cause: Bools, curve: Incidence) -> Floats:
-    """Return the variance of the incidence in each slot, as R's `survfit` does."""
-    return incidence_spread(outcome, slots, is_cause, curve, outcome.needs_robust_variance).variance
 
 
 def incidence_spread(

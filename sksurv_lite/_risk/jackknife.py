@@ -5,15 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.checks import warn
+from sksurv_lite._core.intervals import FEW_CLUSTERS
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import rank_values
 from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.risk_sets import Slots
-
-# A robust variance from fewer subjects than this is too small, often by far.
-_FEW_SUBJECTS = 5
 
 
 def check_enough_subjects(outcome: Outcome, groups: Ints | None) -> None:
@@ -23,11 +21,11 @@ def check_enough_subjects(outcome: Outcome, groups: Ints | None) -> None:
     groups = np.zeros(len(outcome.time), np.intp) if groups is None else groups
     size = outcome.subject.max() + 1
     n_subjects = np.bincount(rank_values(groups * size + outcome.subject)[0] // size)
-    few = n_subjects[(n_subjects < _FEW_SUBJECTS) & (n_subjects < np.bincount(groups))]
+    few = n_subjects[(n_subjects < FEW_CLUSTERS) & (n_subjects < np.bincount(groups))]
     if len(few):
         warn(
             f"The robust variance of a group rests on {few.min()} subject(s), which is too few: "
-            f"with under {_FEW_SUBJECTS} such clusters, standard errors and p-values come out too "
+            f"with under {FEW_CLUSTERS} such clusters, standard errors and p-values come out too "
             "small. Merge small groups, or rely on the estimates alone."
         )
 

@@ -11,8 +11,8 @@ from sksurv_lite._curves.proportional import ProportionalCurves
 from sksurv_lite._curves.protocol import Curves, Tail
 from sksurv_lite._data.columns import check_same_index, sum_by
 from sksurv_lite._data.design import LazyDesign
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import NO_CAUSE, Outcome, find_cause
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.fine_gray import FineGrayLikelihood, FineGrayPoint
 from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._solvers.variance import read_clusters, warn_of_few_clusters

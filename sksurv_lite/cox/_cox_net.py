@@ -240,6 +240,11 @@ def cox_path(X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> pd
     DataFrame of shape (n_alphas, n_terms)
         The coefficients in original units, indexed by descending alpha.
 
+    References
+    ----------
+    Simon, Friedman, Hastie and Tibshirani (2011). Regularization paths for Cox's proportional
+    hazards model via coordinate descent. Journal of Statistical Software 39.
+
     Examples
     --------
     >>> from sksurv_lite.datasets import load_rossi

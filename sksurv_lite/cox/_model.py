@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.groups import Grouping, learn_groups
 from sksurv_lite._data.outcome import Outcome, without_zero_weights
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.cox import TIES, CoxPoint, PartialLikelihood
 from sksurv_lite._regression import Regression, Sample
 from sksurv_lite._solvers.newton import Solution

@@ -10,8 +10,9 @@ from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.ranking import is_ascending, rank_values, sort_with_order
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite.metrics._cohort import read_cohort
+from sksurv_lite.metrics._errors import estimates_table, standard_error
 from sksurv_lite.metrics._inputs import read_matrix, read_times, read_train
-from sksurv_lite.metrics._status import Status, estimates_table, standard_error, status_at
+from sksurv_lite.metrics._status import Status, status_at
 
 _PROBE_STEP = 64
 

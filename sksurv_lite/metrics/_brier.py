@@ -9,8 +9,9 @@ from scipy.integrate import trapezoid
 from sksurv_lite._core.jit import kernel, read_only
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite.metrics._cohort import read_cohort
+from sksurv_lite.metrics._errors import estimates_table, standard_error
 from sksurv_lite.metrics._inputs import read_survival, read_times, read_train
-from sksurv_lite.metrics._status import Status, estimates_table, standard_error, status_at
+from sksurv_lite.metrics._status import Status, status_at
 
 
 @overload
@@ -108,6 +109,10 @@ def integrated_brier_score(
     Returns
     -------
     float
+
+    References
+    ----------
+    Graf, Schmoor, Sauerbrei and Schumacher, Statistics in Medicine 18 (1999).
 
     Examples
     --------

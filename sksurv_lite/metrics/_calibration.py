@@ -13,15 +13,10 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.life_table import Counts
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
+from sksurv_lite.metrics._errors import standard_error
 from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
-from sksurv_lite.metrics._status import (
-    capped,
-    last_known_time,
-    place_among,
-    standard_error,
-    status_at,
-)
+from sksurv_lite.metrics._status import capped, last_known_time, place_among, status_at
 
 
 def calibration_curve(
@@ -70,7 +65,8 @@ def calibration_curve(
 
     References
     ----------
-    Royston and Altman, BMC Medical Research Methodology 13 (2013).
+    Royston and Altman, BMC Medical Research Methodology 13 (2013). For causes, Gerds, Andersen and
+    Kattan, Statistics in Medicine 33 (2014).
 
     Examples
     --------

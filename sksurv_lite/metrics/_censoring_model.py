@@ -12,8 +12,8 @@ from sksurv_lite._core.ties import just_after, just_before
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._curves.protocol import Curves
 from sksurv_lite._data.columns import is_frame
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._risk.pairs import Pairs, concordance
 from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite._wrapper import as_survival

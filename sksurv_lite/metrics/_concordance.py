@@ -3,24 +3,16 @@
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
-from scipy.special import ndtr
 
-from sksurv_lite._core.checks import check_number
-from sksurv_lite._core.intervals import critical_value
+from sksurv_lite._core.intervals import normal_columns
 from sksurv_lite._core.ranking import rank_values
-from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.columns import as_codes
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.groups import learn_groups
-from sksurv_lite._data.outcome import Outcome
-from sksurv_lite._risk.censoring import Observation
-from sksurv_lite._risk.pairs import Comparison, Pairs, concordance
-from sksurv_lite._risk.risk_sets import Slots, index_times
+from sksurv_lite._data.table import Table
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
-from sksurv_lite.metrics._grid import default_times
 from sksurv_lite.metrics._inputs import read_column, read_train
-from sksurv_lite.metrics._status import borrowed
+from sksurv_lite.metrics._ranking import Ranking, harrell_design, uno_design
 
 
 class Concordance(NamedTuple):
@@ -149,7 +141,7 @@ def concordance_index(  # type: ignore[misc]
     design = harrell_design(cohort, _read_labels(strata, "strata", cohort))
     ranking = Ranking(design, read_column(risk, "risk", cohort))
     clusters = _read_clusters(cluster, cohort)
-    return ranking.in_detail(clusters) if details else ranking.index
+    return _in_detail(ranking, clusters) if details else ranking.index
 
 
 @overload
@@ -215,7 +207,7 @@ def concordance_index_ipcw(  # type: ignore[misc]
     cohort = read_cohort(y_true, sample_weight, given, cause, from_start=False, **paired)
     risk, clusters = read_column(risk, "risk", cohort), _read_clusters(cluster, cohort)
     ranking = Ranking(uno_design(cohort, tau, read_train(y_train)), risk)
-    return ranking.in_detail(clusters) if details else ranking.index
+    return _in_detail(ranking, clusters) if details else ranking.index
 
 
 def compare_concordance(
@@ -255,7 +247,8 @@ def compare_concordance(
 
     References
     ----------
-    Kang, Chen, Petrick and Gallas, Statistics in Medicine 34 (2015).
+    Kang, Chen, Petrick and Gallas, Statistics in Medicine 34 (2015), for the comparison. The error
+    here is the infinitesimal jackknife, as in `concordance` of R's survival package.
 
     Examples
     --------
@@ -272,88 +265,19 @@ def compare_concordance(
     design = harrell_design(cohort, groups) if tau is None else uno_design(cohort, tau, None)
     a, b = (Ranking(design, read_column(risk, name, cohort)) for name, risk in risks.items())
     difference, se = a.index - b.index, _jackknife_error(a.influence() - b.influence(), clusters)
-    margin = critical_value(level) * se
-    pvalue = float(2 * ndtr(-abs(difference) / se)) if se != 0 else float(difference == 0)
-    return ConcordanceDifference(difference, se, difference - margin, difference + margin, pvalue)
+    columns = normal_columns(np.array(difference), np.array(se), level)
+    lower, upper = float(columns["lower"]), float(columns["upper"])
+    pvalue = float(columns["p"] if se != 0 else difference == 0)
+    return ConcordanceDifference(difference, se, lower, upper, pvalue)
 
 
-class Design(NamedTuple):
-    """Which pairs of a cohort are compared and how they are weighted, whatever the risks."""
-
-    cohort: Cohort
-    slots: Slots
-    groups: Ints | None = None
-    inverse_chance: Floats | None = None  # 1 / G(t-) at each row's own time, for Uno's C
-    tau: float = np.inf
-
-
-def harrell_design(cohort: Cohort, groups: Ints | None = None) -> Design:
-    """Weight every pair alike."""
-    return Design(cohort, index_times(cohort.truth, groups), groups)
-
-
-def uno_design(cohort: Cohort, tau: float | None, train: Outcome | None) -> Design:
-    """Weight the pairs for censoring, up to `tau`."""
-    if tau is None or tau == np.inf:
-        tau = np.inf
-    else:
-        check_number("tau", tau)
-    own = Observation(cohort.truth)
-    chance = own.chance
-    if train is not None:
-        times = np.minimum(default_times(cohort.truth, cohort.is_case), tau + cohort.origin)
-        chance = chance if (other := borrowed(cohort, own, train, times)) is None else other
-    return Design(cohort, own.slots, None, (chance[0] / chance)[own.slots.last], tau)
-
-
-class Ranking:
-    """One set of risks, judged on the pairs of a design."""
-
-    def __init__(self, design: Design, risk: Floats) -> None:
-        cohort, self.design = design.cohort, design
-        truth = cohort.truth
-        self.pairs = Pairs(truth.replace(event=cohort.is_case), design.slots, risk, design.groups)
-        self.comparisons = [self.pairs.outlasting]
-        if (competes := truth.event & ~cohort.is_case).any():
-            self.comparisons.append(self.pairs.after(competes))
-        if design.inverse_chance is not None:
-            self.comparisons = self._weighted_for_censoring(design.inverse_chance)
-        self.as_earlier = [self.pairs.as_earlier(comparison) for comparison in self.comparisons]
-        self.counts = np.zeros(3)
-        for sums, comparison in zip(self.as_earlier, self.comparisons, strict=True):
-            self.counts += sums @ comparison.earlier
-        where = "" if design.tau == np.inf else f" up to tau={design.tau:g}"
-        concordant, tied, total = self.counts
-        self.index = concordance(concordant, tied, total, where)
-
-    def influence(self) -> Floats:
-        """Return each row's weight times the derivative of the index by that weight."""
-        slopes = np.array([1, 0.5, -self.index]) / self.counts[2]
-        by_risk, influence = np.zeros((2, len(self.pairs.order)))
-        for sums, comparison in zip(self.as_earlier, self.comparisons, strict=True):
-            by_risk += comparison.earlier * (slopes @ sums)
-            by_risk += comparison.later * (slopes @ self.pairs.as_later(comparison))
-        influence[self.pairs.order] = by_risk
-        return influence
-
-    def in_detail(self, clusters: Ints | None) -> Concordance:
-        """Return the index with its standard error and the counts of pairs."""
-        (concordant, tied, total), scale = self.counts, self.design.cohort.weight_scale
-        tied_time = self.pairs.tied_in_time(self.comparisons[0])
-        counts = concordant, max(total - concordant - tied, 0), tied, tied_time
-        se = _jackknife_error(self.influence(), clusters)
-        return Concordance(self.index, se, *(float(count) * scale * scale for count in counts))
-
-    def _weighted_for_censoring(self, inverse_chance: Floats) -> list[Comparison]:
-        cohort, order, weight = self.design.cohort, self.pairs.order, self.pairs.weight
-        is_early = cohort.truth.time <= just_after(self.design.tau + cohort.origin)
-        factor = (inverse_chance * is_early)[order]
-        own = weight * factor
-        outlasting, *competing = self.comparisons
-        return [
-            outlasting._replace(earlier=own * factor),
-            *(comparison._replace(earlier=own, later=own) for comparison in competing),
-        ]
+def _in_detail(ranking: Ranking, clusters: Ints | None) -> Concordance:
+    """Return the index with its standard error and the counts of pairs."""
+    (concordant, tied, total), scale = ranking.counts, ranking.design.cohort.weight_scale
+    tied_time = ranking.pairs.tied_in_time(ranking.comparisons[0])
+    counts = concordant, max(total - concordant - tied, 0), tied, tied_time
+    se = _jackknife_error(ranking.influence(), clusters)
+    return Concordance(ranking.index, se, *(float(count) * scale * scale for count in counts))
 
 
 def _read_labels(labels: Any, name: str, cohort: Cohort) -> Ints | None:

@@ -11,15 +11,10 @@ from sksurv_lite._core.intervals import critical_value
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._risk.pairs import UndefinedScoreError
 from sksurv_lite.metrics._cohort import read_cohort
+from sksurv_lite.metrics._errors import covariance, estimates_table, standard_error
 from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
-from sksurv_lite.metrics._status import (
-    Known,
-    covariance,
-    estimates_table,
-    standard_error,
-    status_at,
-)
+from sksurv_lite.metrics._status import Known, status_at
 
 # A prediction of 0 or 1 has no log(-log S), so predictions are kept this far from both.
 _MARGIN = 1e-6
@@ -136,6 +131,11 @@ def smooth_calibration_curve(
     DataFrame
         Up to 100 values of `predicted` survival, from its 1st to its 99th percentile, with the
         `estimate, se, lower, upper` of the observed survival at each.
+
+    References
+    ----------
+    Austin, Harrell and van Klaveren, Statistics in Medicine 39 (2020), for the idea. They smooth by
+    hazard regression.
 
     Examples
     --------

@@ -18,10 +18,10 @@ from sksurv_lite.metrics._auc import areas_under_roc
 from sksurv_lite.metrics._baseline import baseline_survival
 from sksurv_lite.metrics._brier import mean_over_time, squared_errors
 from sksurv_lite.metrics._censoring_model import CensoringModel
-from sksurv_lite.metrics._concordance import Ranking, harrell_design, uno_design
 from sksurv_lite.metrics._forecasts import Forecasts, read_held_out
 from sksurv_lite.metrics._grid import judging_times
 from sksurv_lite.metrics._inputs import read_times, read_train
+from sksurv_lite.metrics._ranking import Ranking, harrell_design, uno_design
 
 _LIKELIHOOD = "log_likelihood"
 # More than this is surely one a row, which could not follow the rows into a fold.

@@ -5,10 +5,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sksurv_lite._core.checks import warn
-from sksurv_lite._core.intervals import critical_value
 from sksurv_lite._core.jit import kernel, read_only
 from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.ties import count_until, just_after, just_before
@@ -151,30 +149,6 @@ def last_known_time(truth: Outcome) -> float:
     """Return when follow-up ends, or inf if it ends because nobody is left to have the event."""
     end = float(truth.time.max())
     return np.inf if truth.event[truth.time >= just_before(end)].all() else end
-
-
-def covariance(influence: Floats, subject: Ints | None) -> Floats:
-    """Return the covariance of estimates from each row's influence, clustered by subject."""
-    count = len(influence)
-    if subject is not None:
-        influence = np.column_stack([np.bincount(subject, column) for column in influence.T])
-        count = int(np.count_nonzero(np.bincount(subject)))
-    return influence.T @ influence * (count / (count - 1) if count > 1 else np.nan)
-
-
-def standard_error(influence: Floats, subject: Ints | None) -> float:
-    """Return the standard error of one estimate from each row's influence."""
-    return float(np.sqrt(covariance(influence[:, None], subject)[0, 0]))
-
-
-def estimates_table(
-    estimate: Any, se: Any, level: float, low: float = -np.inf, high: float = np.inf
-) -> pd.DataFrame:
-    """Return estimates with their normal intervals, cut to the range that is possible."""
-    estimate, se = np.asarray(estimate, float), np.asarray(se, float)
-    margin = critical_value(level) * se
-    lower, upper = np.maximum(estimate - margin, low), np.minimum(estimate + margin, high)
-    return pd.DataFrame({"estimate": estimate, "se": se, "lower": lower, "upper": upper})
 
 
 def place_among(edges: Floats, values: Floats) -> Ints:

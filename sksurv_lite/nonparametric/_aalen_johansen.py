@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.intervals import critical_value
+from sksurv_lite._core.intervals import normal_interval
 from sksurv_lite._core.segments import cumsum_within
 from sksurv_lite._core.state import atomic, stored
 from sksurv_lite._core.typing import Floats, Ints
@@ -176,9 +176,8 @@ class AalenJohansen(CountedByGroup):
         lost = (own.lost + gap * own.incidence).ravel()
         variance = own.lost_variance + gap * (2 * own.cross_variance + gap * own.variance)
         error = np.sqrt(np.maximum(variance, 0)).ravel()
-        margin = critical_value(level) * error
-        columns = {"horizon": at.repeat(len(lost)), "estimate": lost, "se": error}
-        columns |= {"lower": lost - margin, "upper": lost + margin}
+        columns = {"horizon": at.repeat(len(lost)), "estimate": lost}
+        columns |= normal_interval(lost, error, level)
         return self._frame(columns, cause=np.tile(self.causes_, len(gap)))
 
     def _every_time(self) -> tuple[Ints, Ints, _tables.Columns]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sksurv_lite._core.checks import check_size
-from sksurv_lite._core.intervals import critical_value, survival_band
+from sksurv_lite._core.intervals import normal_interval, survival_band
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves, make_baselines
@@ -87,12 +87,5 @@ def restricted_means(table: LifeTable, horizon: float, level: float) -> Columns:
     )[..., 0]
     mean = area + np.exp(-table.log_drop_at(at)[:, 0]) * (horizon - since)
     error = np.sqrt(np.maximum(mean**2 * variances[0] - 2 * mean * variances[1] + variances[2], 0))
-    margin = critical_value(level) * error
     horizons = np.full(len(mean), horizon)
-    return {
-        "horizon": horizons,
-        "mean": mean,
-        "se": error,
-        "lower": mean - margin,
-        "upper": mean + margin,
-    }
+    return {"horizon": horizons, "mean": mean, **normal_interval(mean, error, level)}

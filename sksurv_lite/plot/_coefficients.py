@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sksurv_lite._core.checks import check_number
+from sksurv_lite._core.chi_squared import wald_test
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.design import NUMERIC
 from sksurv_lite._regression import Regression
@@ -33,8 +34,8 @@ from sksurv_lite.plot._models import (
 )
 from sksurv_lite.plot._ratios import BOUNDS, ForestPlot
 from sksurv_lite.stats._contrast import Effects
+from sksurv_lite.stats._regressions import regression_in
 from sksurv_lite.stats._study import Study, read_study
-from sksurv_lite.stats._wald import regression_in, wald_test
 
 # The single coefficients of these terms mean nothing.
 _SPLINE = re.compile(r"\b(cr|cs|cc|bs|poly)\(")

@@ -24,7 +24,7 @@ from sksurv_lite.plot._canvas import (
 )
 from sksurv_lite.plot._models import as_label, measure_of, with_level
 from sksurv_lite.stats._contrast import contrast
-from sksurv_lite.stats._wald import regression_in
+from sksurv_lite.stats._regressions import regression_in
 from sksurv_lite.stats._what_if import values_to_try, with_value
 
 _N_POINTS, _MOST_MARKS = 200, 500

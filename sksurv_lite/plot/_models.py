@@ -8,7 +8,7 @@ import numpy as np
 from sksurv_lite._core.typing import Ints
 from sksurv_lite._data.features import Schema
 from sksurv_lite._regression import Regression
-from sksurv_lite._wrapper import _layers, as_survival
+from sksurv_lite._wrapper import as_survival
 from sksurv_lite.parametric import ParametricSurvival
 
 
@@ -23,7 +23,7 @@ def estimator_in(model: Any, kind: Any, description: str) -> Any:
 def named_schema(model: Any) -> Any:
     """Return the estimator's schema, with the names that a pipeline lost by passing arrays."""
     view = as_survival(model)
-    transformers, estimator = _layers(view.model)[0], view.estimator
+    transformers, estimator = view._transformers(), view.estimator
     schema = estimator._schema
     can_tell = transformers and all(hasattr(t, "get_feature_names_out") for t in transformers)
     if hasattr(estimator, "feature_names_in_") or not (can_tell and isinstance(schema, Schema)):

@@ -12,8 +12,8 @@ from matplotlib.textpath import text_to_path
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.plot._canvas import COLOURS, PLAIN, REFERENCE, Display, use_log_x
 from sksurv_lite.plot._models import as_label, measure_of, with_level
+from sksurv_lite.stats._regressions import regression_in
 from sksurv_lite.stats._subgroups import subgroup_effects
-from sksurv_lite.stats._wald import regression_in
 
 # The axis stops here, so that one term that diverged does not flatten the rest.
 _LARGEST_RATIO = 1000.0

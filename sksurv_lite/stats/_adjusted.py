@@ -8,7 +8,13 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from sksurv_lite._core.checks import check_number, check_option, check_size, listing
-from sksurv_lite._core.intervals import CONF_TYPES, critical_value, label_variance, survival_band
+from sksurv_lite._core.intervals import (
+    CONF_TYPES,
+    critical_value,
+    label_variance,
+    normal_columns,
+    survival_band,
+)
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._curves.protocol import Tail, row_blocks
 from sksurv_lite._data.times import check_times
@@ -16,7 +22,6 @@ from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.cox import CoxPH
 from sksurv_lite.stats._averages import Average, BootstrapErrors, CoxErrors, DeltaErrors, Errors
 from sksurv_lite.stats._study import read_study
-from sksurv_lite.stats._wald import normal_columns
 from sksurv_lite.stats._what_if import cause_of, values_to_try, with_value
 
 # A number with more values than this is continuous.

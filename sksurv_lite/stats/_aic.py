@@ -11,7 +11,7 @@ from sksurv_lite._core.checks import listing
 from sksurv_lite.parametric import DiscreteHazard
 from sksurv_lite.parametric._base import SmoothRegression
 from sksurv_lite.parametric._labels import label_models
-from sksurv_lite.stats._wald import regression_in
+from sksurv_lite.stats._regressions import regression_in
 
 
 def compare_models(models: Mapping[Any, Any] | list[Any]) -> pd.DataFrame:

@@ -121,6 +121,11 @@ def check_assumptions(
     -------
     AssumptionReport
 
+    References
+    ----------
+    Grambsch and Therneau (1994). Proportional hazards tests and diagnostics based on weighted
+    residuals. Biometrika 81.
+
     Examples
     --------
     >>> from sksurv_lite import CoxPH

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import check_number, warn
-from sksurv_lite._core.intervals import label_variance
+from sksurv_lite._core.intervals import label_variance, normal_columns
 from sksurv_lite._data.columns import float_frame
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen
-from sksurv_lite.stats._wald import normal_columns
 
 
 def compare_groups(

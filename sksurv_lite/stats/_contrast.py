@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import refuse_rows
+from sksurv_lite._core.intervals import normal_columns
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import as_survival
-from sksurv_lite.stats._wald import label_by_variance, normal_columns, regression_in
+from sksurv_lite.stats._regressions import label_by_variance, regression_in
 
 
 class Effects(NamedTuple):

@@ -112,7 +112,8 @@ def logrank_test(
     References
     ----------
     Mantel (1966), Cancer Chemotherapy Reports 50, 163-170. Tarone (1975), Biometrika 62, 679-682.
-    Harrington and Fleming (1982), Biometrika 69, 553-566.
+    Harrington and Fleming (1982), Biometrika 69, 553-566. Gehan (1965), Biometrika 52, 203-223.
+    Tarone and Ware (1977), Biometrika 64, 156-160.
 
     Examples
     --------
@@ -163,6 +164,10 @@ def pairwise_logrank_test(
     DataFrame
         `chi2`, `p` and `p_adjusted`, indexed by the two groups. They are NaN for a pair that is
         never at risk together at an event, which does not count in the correction.
+
+    References
+    ----------
+    Holm (1979), Scandinavian Journal of Statistics 6, 65-70.
 
     Examples
     --------

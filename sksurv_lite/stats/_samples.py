@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sksurv_lite._core.chi_squared import ChiSquared, chi_squared
 from sksurv_lite._core.ranking import factorize
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.columns import as_codes, check_same_index, is_frame
 from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
 from sksurv_lite._data.target import check_target
-from sksurv_lite.stats._wald import ChiSquared, chi_squared
 
 NOTHING_TO_COMPARE = (
     "There is nothing to compare: no event that spares anyone happens while two groups are at risk "

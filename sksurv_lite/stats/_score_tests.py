@@ -7,13 +7,15 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from sksurv_lite._core.checks import check_option
+from sksurv_lite._core.chi_squared import chi_squared, table_of_tests
 from sksurv_lite._core.linear_algebra import independent, positive_factor, solve
 from sksurv_lite._core.ties import count_until
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.design import learn_terms
-from sksurv_lite._data.features import Table, learn_complete_features
+from sksurv_lite._data.features import learn_complete_features
 from sksurv_lite._data.outcome import Outcome, check_same_rows, require_events, without_zero_weights
+from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.cox import PartialLikelihood
 from sksurv_lite._regression import MAX_DENSE_TERMS
@@ -22,7 +24,6 @@ from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.cox._residuals import TrainingFit
-from sksurv_lite.stats._wald import chi_squared, table_of_tests
 
 TRANSFORMS = ("km", "rank", "identity", "log")
 

@@ -8,8 +8,8 @@ from sksurv_lite._core.checks import check_size, listing, refuse_rows, warn
 from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.ties import count_earlier, count_until, distinct_times
 from sksurv_lite._data.columns import check_same_index
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome, check_same_rows
+from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
 from sksurv_lite._data.times import check_times
 

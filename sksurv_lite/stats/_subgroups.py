@@ -11,14 +11,15 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from sksurv_lite._core.checks import listing, warn
+from sksurv_lite._core.chi_squared import wald_test
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import as_codes, as_numbers, check_same_index, sum_by
 from sksurv_lite._data.table import Table
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.stats._contrast import Effects, effects_between
+from sksurv_lite.stats._regressions import label_by_variance, unpenalised_in
 from sksurv_lite.stats._study import Study, read_study
-from sksurv_lite.stats._wald import label_by_variance, unpenalised_in, wald_test
 from sksurv_lite.stats._what_if import with_value
 
 MAX_SUBGROUPS = 50
@@ -81,8 +82,8 @@ def subgroup_effects(
 
     References
     ----------
-    Wang, Lagakos, Ware, Hunter and Drazen (2007). Reporting of subgroup analyses in clinical
-    trials. The New England Journal of Medicine 357.
+    Wang, Lagakos, Ware, Hunter and Drazen (2007). Statistics in medicine: reporting of subgroup
+    analyses in clinical trials. The New England Journal of Medicine 357.
 
     Examples
     --------

@@ -8,18 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import listing, warn
+from sksurv_lite._core.chi_squared import ChiSquared, table_of_tests, wald_test
 from sksurv_lite._data.formula import FormulaSchema
 from sksurv_lite._regression import Regression
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.parametric import DiscreteHazard, MixtureCure, RoystonParmar
 from sksurv_lite.parametric._base import SmoothRegression
-from sksurv_lite.stats._wald import (
-    ChiSquared,
-    label_by_variance,
-    table_of_tests,
-    unpenalised_in,
-    wald_test,
-)
+from sksurv_lite.stats._regressions import label_by_variance, unpenalised_in
 
 # The bigger families that each is an interior special case of
 _WITHIN = {

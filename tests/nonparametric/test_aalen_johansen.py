@@ -4,8 +4,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksurv_lite import KaplanMeier, make_target
-from sksurv_lite._data.target import check_target
-from sksurv_lite._risk.incidence import incidence_at
 from sksurv_lite.nonparametric import AalenJohansen
 from sksurv_lite.stats import split_at_times
 from tests.nonparametric.reference import R, with_causes
@@ -39,8 +37,6 @@ def test_ties_and_an_event_at_zero():
     assert_close(table["se"].iloc[-1], 0.1814742)
     assert_array_equal(table[["at_risk", "events"]].T, [[10, 6, 3, 1], [1, 1, 1, 1]])
     assert_close(model.predict_event_probability(None, times, cause=1), expected)
-    outcome = check_target(y)
-    assert_close(incidence_at(outcome, outcome.has_cause(1), times), expected)
     assert model.summary(11)[["incidence", "se", "lower"]].isna().all(axis=None)
     assert model.restricted_time_lost(11)["estimate"].isna().all()
 
