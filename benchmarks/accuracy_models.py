@@ -9,7 +9,6 @@ import pandas as pd
 
 import sksurv_lite as sl
 from benchmarks.accuracy_data import Fold
-from sksurv_lite.ensemble import SurvivalStack
 from sksurv_lite.model_selection import EventStratifiedKFold
 
 
@@ -90,7 +89,7 @@ OURS = {
     "ridge Cox": ridge_cox,
     "forest": lambda fold: ours(sl.RandomSurvivalForest(random_state=fold.seed), fold),
     "booster": lambda fold: ours(sl.GradientBoostingSurvival(random_state=fold.seed), fold),
-    "stack": lambda fold: ours(SurvivalStack(random_state=fold.seed), fold),
+    "stack": lambda fold: ours(sl.SurvivalStack(random_state=fold.seed), fold),
 }
 PEERS = {
     "XGBoost": xgboost_cox,

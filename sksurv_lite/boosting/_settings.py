@@ -83,10 +83,13 @@ def choose_folds(outcome: Outcome, settings: Settings) -> list[Ints]:
     """Return the rows that each member holds out. A subject's rows stay together."""
     if not settings.stops_early:
         return [np.empty(0, np.intp)]
-    is_large = len(outcome.time) > _LARGE
-    splitter = EventStratifiedKFold(10 if is_large else 5, shuffle=True, random_state=settings.seed)
-    splits = splitter.split(None, outcome.as_target())
-    return [next(splits)[1]] if is_large else [held_out for _, held_out in splits]
+    if (n_rows := len(outcome.time)) > _LARGE:  # chance balances so many rows, and far quicker
+        units = np.arange(n_rows) if outcome.subject is None else outcome.subject
+        is_held = (np.random.default_rng([settings.seed, 1]).random(units.max() + 1) < 0.1)[units]
+        if 0 < np.count_nonzero(is_held & outcome.event) < np.count_nonzero(outcome.event):
+            return [np.flatnonzero(is_held)]
+    splitter = EventStratifiedKFold(5, shuffle=True, random_state=settings.seed)
+    return [held_out for _, held_out in splitter.split(None, outcome.as_target())]
 
 
 def count_cases(outcome: Outcome) -> int:

@@ -99,6 +99,7 @@ def test_a_straight_line_is_not_spoilt():
     assert np.std(boost(X, y).predict(X) - CoxPH().fit(X, y).predict(X)) < 0.12
 
 
+@pytest.mark.usefixtures("any_size")
 def test_subjects_with_many_events_are_not_memorised():
     rng = np.random.default_rng(0)
     subject = np.arange(200).repeat(10)
