@@ -55,13 +55,20 @@ def add_gains(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:
-    return scores.groupby("model", sort=False).agg(
-        sets=("gain", "size"),
-        C=("C", "mean"),
-        skill=("skill", "mean"),
-        gain=("gain", "mean"),
-        worst=("gain", "min"),
-        won=("gain", lambda gains: (gains > 0).sum()),
+    """Also give our stack's gain on each model's own sets, as a slow peer may lack some."""
+    ours = scores["gain"].unstack().reindex(columns=["stack"])["stack"]
+    return (
+        scores.join(ours, on="set")
+        .groupby("model", sort=False)
+        .agg(
+            sets=("gain", "size"),
+            C=("C", "mean"),
+            skill=("skill", "mean"),
+            gain=("gain", "mean"),
+            worst=("gain", "min"),
+            won=("gain", lambda gains: (gains > 0).sum()),
+            stack_gain=("stack", "mean"),
+        )
     )
 
 

@@ -63,7 +63,7 @@ class GradientBoostingSurvival(SurvivalEstimator):
         The distinct times of the training events.
     n_iter_ : int
         The rounds of boosting that were kept, for the level and the drift together.
-    validation_score_ : ndarray of shape (n_iter_ + 1,)
+    validation_score_ : ndarray of shape (n_rounds + 1,)
         The held-out log-likelihood for each event after each of them, less that of the additive
         model. It is empty without early stopping.
 
