@@ -21,7 +21,16 @@ from sklearn.utils.estimator_checks import (
 )
 
 import sksurv_lite
-from sksurv_lite import CoxPH, KaplanMeier, WeibullAFT, as_survival, make_target
+from sksurv_lite import (
+    CoxPH,
+    GradientBoostingSurvival,
+    KaplanMeier,
+    RandomSurvivalForest,
+    SurvivalStack,
+    WeibullAFT,
+    as_survival,
+    make_target,
+)
 from tests.models import ALL, FORESTS, TIMES, WITH_FEATURES, customers, each, fit, predictions
 
 
@@ -57,6 +66,8 @@ def adapted(name, **parameters):
 CHECKED = [
     adapted("KaplanMeier"),
     adapted("NelsonAalen"),
+    adapted("AalenJohansen"),
+    adapted("Turnbull"),
     # Some checks have more columns than rows, or an exact fit, which only a penalty gets past.
     adapted("CoxPH", alpha=0.01, ties="breslow"),
     adapted("CoxNetCV", alphas=4, alpha_min_ratio=0.1, l1_ratio=0.5, cv=2, ties="breslow"),
@@ -72,17 +83,20 @@ CHECKED = [
     adapted("CauseSpecific", estimator=CoxPH(alpha=0.01, ties="breslow")),
     adapted("GradientBoostingSurvival", max_iter=5),
     adapted("SurvivalTree"),
+    adapted("SurvivalStack", estimators=[sksurv_lite.SurvivalTree(), KaplanMeier()], cv=2),
     adapted("RandomSurvivalForest", n_estimators=5),
 ]
 
 
 def expected_failures(estimator):
     failures = {"check_supervised_y_2d": "y is a structured array, never a column vector"}
-    if isinstance(estimator, sksurv_lite.RandomSurvivalForest):
+    if isinstance(estimator, RandomSurvivalForest | GradientBoostingSurvival | SurvivalStack):
         for kind in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{kind}_data"] = (
-                "a bootstrap of weighted rows draws differently from one of repeated rows"
+                "bootstraps and held-out sets of weighted rows differ from those of repeated rows"
             )
+    if isinstance(estimator, GradientBoostingSurvival):
+        failures["check_non_transformer_estimators_n_iter"] = "it keeps no tree that does not help"
     return failures
 
 
@@ -92,7 +106,7 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@each(CHECKED[2:])
+@each(CHECKED[4:])
 def test_column_names_are_checked(model):
     check_dataframe_column_names_consistency(type(model).__name__, model)
 
@@ -152,3 +166,10 @@ def test_as_survival_refuses_other_and_unfitted_models():
     for unfitted in (CoxPH(), GridSearchCV(CoxPH(), {}), RFE(CoxPH())):
         with pytest.raises(NotFittedError):
             as_survival(clone(unfitted))
+
+
+def test_every_estimator_is_in_the_shared_lists():
+    public = (getattr(sksurv_lite, name) for name in sksurv_lite.__all__)
+    estimators = {value for value in public if isinstance(value, type)}
+    assert estimators == {type(model) for model in ALL}
+    assert estimators == {type(model).__bases__[1] for model in CHECKED}
