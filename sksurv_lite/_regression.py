@@ -4,17 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr
 from sklearn.exceptions import ConvergenceWarning
 
 from sksurv_lite._core.checks import check_number, check_option, listing, warn
-from sksurv_lite._core.intervals import critical_value, label_variance
+from sksurv_lite._core.chi_squared import ChiSquared, table_of_tests
+from sksurv_lite._core.intervals import label_variance, normal_columns
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import float_frame
 from sksurv_lite._data.design import NUMERIC, Terms, learn_terms
-from sksurv_lite._data.features import Table, learn_complete_features
+from sksurv_lite._data.features import learn_complete_features
 from sksurv_lite._data.formula import FormulaSchema, learn_formula
 from sksurv_lite._data.outcome import Outcome, require_events
+from sksurv_lite._data.table import Table
 from sksurv_lite._report import ModelReport
 from sksurv_lite._solvers.elastic_net import Penalty, fit_path
 from sksurv_lite._solvers.newton import Solution, maximise
@@ -79,18 +80,16 @@ class Regression(SurvivalEstimator):
         names, coef, ratio = self._estimates()
         index = pd.Index(names, name="term")
         error = np.sqrt(np.maximum(self.covariance_.diagonal(), 0))  # 0 can round to below 0
-        margin = critical_value(level) * error
+        normal = normal_columns(coef, error, level)
+        lower, upper = normal["lower"], normal["upper"]
         with np.errstate(all="ignore"):
-            z, lower, upper = coef / error, coef - margin, coef + margin
-            columns = {"coef": coef, "se": error, "z": z, "p": 2 * ndtr(-np.abs(z))}
+            columns = {"coef": coef, "se": error, "z": coef / error, "p": normal["p"]}
             columns |= {"lower": lower, "upper": upper}
             if ratio:
                 terms = set(self.coef_names_)
                 ratios = np.where([n in terms for n in names], np.exp([coef, lower, upper]), np.nan)
                 columns |= zip((ratio, f"{ratio}_lower", f"{ratio}_upper"), ratios, strict=True)
-        variance = "robust" if self.robust_ else "model-based"
-        table = float_frame(columns, index)
-        return label_variance(table, "no" if self._solver_covariance is None else variance)
+        return self._label_variance(float_frame(columns, index))
 
     @property
     def covariance_(self) -> Floats:
@@ -154,7 +153,7 @@ class Regression(SurvivalEstimator):
         if (variance := table.attrs["variance"]) != "no":
             facts.append(f"{100 * level:g}% intervals, from {variance} standard errors")
         is_testable = variance != "no" and not getattr(self, "alpha", 1) and self.coef_.any()
-        tests = tests_table(*self._global_statistics()) if is_testable else None
+        tests = table_of_tests(self._global_tests().items(), "test") if is_testable else None
         return ModelReport(repr(self), facts, table, self._reference_levels(), tests)
 
     def __str__(self) -> str:
@@ -166,17 +165,20 @@ class Regression(SurvivalEstimator):
         report = self.report()
         return {"text/plain": str(report), "text/html": report._repr_html_()}
 
-    def _global_statistics(self) -> tuple[dict[str, float], int]:
-        """Return the chi-squared of each test that all coefficients are 0, and their number."""
+    def _label_variance(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Say which of the model's variances is behind a table."""
+        kind = "robust" if self.robust_ else "model-based"
+        return label_variance(table, "no" if self._solver_covariance is None else kind)
+
+    def _global_tests(self) -> dict[str, ChiSquared]:
+        """Return each test that all coefficients are 0."""
         assert self._solver_covariance is not None
         free = np.flatnonzero(self._free[: len(self.coef_)])
-        covariance, inverse_sd = (
-            self._coef_covariance()[np.ix_(free, free)],
-            self._terms.inverse_sd[free],
-        )
+        covariance = self._coef_covariance()[np.ix_(free, free)]
+        inverse_sd = self._terms.inverse_sd[free]
         coef = self.coef_[free] / inverse_sd
         solved = np.linalg.lstsq(covariance / np.outer(inverse_sd, inverse_sd), coef, rcond=None)[0]
-        return {"wald": float(coef @ solved)}, len(free)
+        return {"wald": ChiSquared(float(coef @ solved), len(free))}
 
     def _coef_covariance(self) -> Floats:
         """Return the covariance of `coef_`, which is 0 for a dropped term."""
@@ -359,13 +361,6 @@ def term_means(terms: Terms, schema: Any) -> Floats:
     """Return the mean of each term in X as it was given."""
     origins = np.array(schema.origins, float)[terms.column]
     return terms.mean + np.where(terms.level == NUMERIC, origins, 0)
-
-
-def tests_table(statistics: dict[str, float], df: int) -> pd.DataFrame:
-    """Return chi-squared statistics with their p-values."""
-    chi2 = np.array(list(statistics.values()))
-    index = pd.Index(list(statistics), name="test")
-    return pd.DataFrame({"chi2": chi2, "df": df, "p": chdtrc(df, chi2)}, index=index)
 
 
 def unit_penalty(

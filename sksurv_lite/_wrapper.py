@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sksurv_lite._core.typing import Array, Floats
 from sksurv_lite._curves.predictions import Predictions
-from sksurv_lite._curves.step import Curves
+from sksurv_lite._curves.protocol import Curves
 from sksurv_lite.base import SurvivalEstimator
 
 

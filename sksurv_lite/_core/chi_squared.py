@@ -1,5 +1,6 @@
 """Chi-squared tests, and the table that reports them."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ def wald_test(estimates: Floats, covariance: Floats) -> ChiSquared:
     return chi_squared(estimates[known] / se, covariance[known][:, known] / np.outer(se, se))
 
 
-def table_of_tests(tests: list[ChiSquared], index: pd.Index) -> pd.DataFrame:
-    """Return the columns `chi2`, `df` and `p`."""
-    return pd.DataFrame([(*test, test.p) for test in tests], index, ["chi2", "df", "p"])
+def table_of_tests(tests: Collection[tuple[str, ChiSquared]], index_name: str) -> pd.DataFrame:
+    """Return the columns `chi2`, `df` and `p` of named tests."""
+    index = pd.Index([name for name, _ in tests], name=index_name)
+    return pd.DataFrame([(*test, test.p) for _, test in tests], index, ["chi2", "df", "p"])

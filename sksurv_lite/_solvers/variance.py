@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sksurv_lite._core.checks import check_option, check_size, warn
+from sksurv_lite._core.intervals import FEW_CLUSTERS
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import as_codes, sum_by
 from sksurv_lite._data.design import LazyDesign
@@ -12,9 +13,6 @@ from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.protocol import CoupledPoint
 from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._solvers.problem import Iterate
-
-# With fewer clusters than this, a robust variance is far too small.
-_FEW_CLUSTERS = 5
 
 
 def read_clusters(
@@ -41,7 +39,7 @@ def check_robust_size(n_rows: int, n_terms: int) -> None:
 
 def warn_of_few_clusters(n_clusters: int, n_parameters: int) -> None:
     """Warn if a robust variance cannot be trusted."""
-    if n_clusters < max(_FEW_CLUSTERS, n_parameters + 1):
+    if n_clusters < max(FEW_CLUSTERS, n_parameters + 1):
         warn(
             f"{n_clusters} clusters are too few for the robust variance of {n_parameters} "
             "parameter(s), so its standard errors are far too small. Use the clusters as strata or "
@@ -68,10 +66,16 @@ def solver_covariance(solution: Solution, inverse: Floats, clusters: Ints | None
     """Return the covariance of the solver's parameters, 0 for those that were not estimated."""
     iterate, free = solution.iterate, solution.free
     if clusters is None:
-        estimated = inverse / iterate.problem.loss.mean_weight
-    else:
-        scores = cluster_scores(iterate, clusters)
-        estimated = inverse @ (scores.T @ scores)[free][:, free] @ inverse
+        return _among_all(inverse / iterate.problem.loss.mean_weight, free)
+    return sandwich(inverse, cluster_scores(iterate, clusters), free)
+
+
+def sandwich(inverse: Floats, scores: Floats, free: Bools) -> Floats:
+    """Return the robust covariance from the scores of independent units, 0 where not `free`."""
+    return _among_all(inverse @ (scores.T @ scores)[free][:, free] @ inverse, free)
+
+
+def _among_all(estimated: Floats, free: Bools) -> Floats:
     covariance = np.zeros((len(free), len(free)))
     covariance[np.ix_(free, free)] = estimated
     return covariance

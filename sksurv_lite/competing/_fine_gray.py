@@ -15,7 +15,7 @@ from sksurv_lite._data.outcome import NO_CAUSE, Outcome, find_cause
 from sksurv_lite._data.table import Table
 from sksurv_lite._losses.fine_gray import FineGrayLikelihood, FineGrayPoint
 from sksurv_lite._solvers.newton import Solution
-from sksurv_lite._solvers.variance import read_clusters, warn_of_few_clusters
+from sksurv_lite._solvers.variance import read_clusters, sandwich, warn_of_few_clusters
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.metrics import concordance_index
 
@@ -207,8 +207,7 @@ class FineGray(CoxModel):
         elif self._n_clusters < len(clusters):
             scores = sum_by(clusters, scores)
             warn_of_few_clusters(self._n_clusters, int(free.sum()))
-        spread = (scores.T @ scores)[free][:, free]
-        self._solver_covariance[np.ix_(free, free)] = solution.inverse @ spread @ solution.inverse
+        self._solver_covariance = sandwich(solution.inverse, scores, free)
 
     def _curves(self, X: Any) -> ProportionalCurves:  # type: ignore[override]
         curves = super()._curves(X)

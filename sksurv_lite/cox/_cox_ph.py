@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.checks import check_number
+from sksurv_lite._core.chi_squared import ChiSquared, table_of_tests
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Bools, Ints
 from sksurv_lite._data.columns import check_same_index
-from sksurv_lite._regression import tests_table
 from sksurv_lite._solvers.problem import Problem
 from sksurv_lite._solvers.variance import cluster_scores, read_clusters
 from sksurv_lite.cox._model import CoxModel
@@ -156,16 +156,18 @@ class CoxPH(CoxModel):
         self._check_fitted()
         if self._null_tests is None or self._solver_covariance is None:
             raise ValueError("These tests hold only without a penalty. Refit with alpha=0.")
-        statistics, df = self._global_statistics()
-        statistics.pop("robust_score", None)
-        return tests_table(statistics, df)
+        tests = self._global_tests()
+        tests.pop("robust_score", None)
+        return table_of_tests(tests.items(), "test")
 
-    def _global_statistics(self) -> tuple[dict[str, float], int]:
-        wald, df = super()._global_statistics()
+    def _global_tests(self) -> dict[str, ChiSquared]:
+        wald = super()._global_tests()["wald"]
         assert self._null_tests is not None
-        ratio, score = self._null_tests
-        robust = {} if self._robust_score is None else {"robust_score": self._robust_score}
-        return {"likelihood_ratio": ratio, **wald, "score": score, **robust}, df
+        ratio, score = (ChiSquared(chi2, wald.df) for chi2 in self._null_tests)
+        tests = {"likelihood_ratio": ratio, "wald": wald, "score": score}
+        if self._robust_score is not None:
+            tests["robust_score"] = ChiSquared(self._robust_score, wald.df)
+        return tests
 
 
 def _robust_score_test(problem: Problem, clusters: Ints, free: Bools) -> float:

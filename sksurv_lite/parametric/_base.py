@@ -17,7 +17,6 @@ from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._curves.protocol import Tail
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._data.design import make_design
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import (
     INTERVAL,
     RIGHT,
@@ -26,6 +25,7 @@ from sksurv_lite._data.outcome import (
     require_events,
     without_zero_weights,
 )
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.censoring import CensoredLikelihood
 from sksurv_lite._regression import unit_penalty
 from sksurv_lite._solvers.elastic_net import Penalty

@@ -9,8 +9,8 @@ from scipy.special import expit, log_expit, logit
 from sksurv_lite._core.checks import check_option, warn
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._curves.protocol import discounted
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.censoring import CensoredLikelihood, middle_times
 from sksurv_lite._losses.cure import Cure, log_mixture
 from sksurv_lite._losses.distributions import DISTRIBUTIONS

@@ -16,13 +16,14 @@ from sksurv_lite._curves.grid import HazardCurves
 from sksurv_lite._curves.protocol import Tail, row_blocks
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._data.design import learn_terms, make_design
-from sksurv_lite._data.features import Table, learn_features
+from sksurv_lite._data.features import learn_features
 from sksurv_lite._data.outcome import (
     Outcome,
     check_same_rows,
     require_events,
     without_zero_weights,
 )
+from sksurv_lite._data.table import Table
 from sksurv_lite._risk.periods import Exposure, Spells, in_periods
 from sksurv_lite._solvers.period_problem import PeriodProblem
 from sksurv_lite._solvers.variance import check_robust_size, read_clusters

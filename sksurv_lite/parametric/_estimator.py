@@ -7,8 +7,8 @@ import numpy as np
 
 from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Bools, Floats
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.censoring import CensoredLikelihood
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, Distribution
 from sksurv_lite._losses.location_scale import LocationScale, LocationScaleLikelihood

@@ -10,8 +10,9 @@ from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.columns import check_same_index, is_frame
 from sksurv_lite._data.design import Terms, learn_terms
-from sksurv_lite._data.features import Schema, Table, learn_complete_features
+from sksurv_lite._data.features import Schema, learn_complete_features
 from sksurv_lite._data.outcome import Outcome, check_same_rows
+from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
 from sksurv_lite._regression import Regression, term_means
 

@@ -8,8 +8,8 @@ from scipy.interpolate import CubicSpline
 
 from sksurv_lite._core.checks import check_number, check_option, check_size, warn
 from sksurv_lite._core.typing import Bools, Floats
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.censoring import CensoredLikelihood, Kind, middle_times
 from sksurv_lite._losses.distributions import EXTREME_VALUE, LOGISTIC, NORMAL, Error
 from sksurv_lite._losses.spline import LEVEL, RISE, TO_ENTRY, Transformed

@@ -11,7 +11,7 @@ from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import as_survival
-from sksurv_lite.stats._regressions import label_by_variance, regression_in
+from sksurv_lite.stats._regressions import regression_in
 
 
 class Effects(NamedTuple):
@@ -78,7 +78,7 @@ def contrast(model: Any, X_a: Any, X_b: Any, *, level: float = 0.95) -> pd.DataF
     effects = effects_between(fit, view.transform(X_a), view.transform(X_b))
     n_rows = len(effects.estimate)
     indexes = (X.index for X in (X_a, X_b) if isinstance(X, pd.DataFrame) and len(X) == n_rows)
-    return label_by_variance(float_frame(effects.columns(fit, level), next(indexes, None)), fit)
+    return fit._label_variance(float_frame(effects.columns(fit, level), next(indexes, None)))
 
 
 def effects_between(model: Regression, X_a: Any, X_b: Any) -> Effects:

@@ -1,10 +1,7 @@
-"""Find the regression inside a model, and say which variance it has."""
+"""Find the regression inside a model."""
 
 from typing import Any
 
-import pandas as pd
-
-from sksurv_lite._core.intervals import label_variance
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import as_survival
 
@@ -26,9 +23,3 @@ def unpenalised_in(model: Any) -> Regression:
     if getattr(fit, "alpha", 0) or fit._solver_covariance is None:
         raise ValueError("This test holds only without a penalty. Refit with alpha=0.")
     return fit
-
-
-def label_by_variance(table: pd.DataFrame, model: Regression) -> pd.DataFrame:
-    """Say which of the model's variances is behind a table."""
-    kind = "robust" if model.robust_ else "model-based"
-    return label_variance(table, "no" if model._solver_covariance is None else kind)

@@ -98,7 +98,7 @@ def trend_tests(fit: TrainingFit, transform: str) -> pd.DataFrame:
     subsets = [*(place[own[free[own]]] for own in groups.values()), np.arange(len(score))]
     score *= np.sqrt(likelihood.mean_weight)
     tests = [chi_squared(score[own], variance[np.ix_(own, own)]) for own in subsets]
-    return table_of_tests(tests, pd.Index([*groups, "GLOBAL"], name="column"))
+    return table_of_tests(list(zip([*groups, "GLOBAL"], tests, strict=True)), "column")
 
 
 def transform_times(times: Floats, outcome: Outcome, transform: str) -> Floats:

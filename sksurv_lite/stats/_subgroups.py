@@ -18,7 +18,7 @@ from sksurv_lite._data.table import Table
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.stats._contrast import Effects, effects_between
-from sksurv_lite.stats._regressions import label_by_variance, unpenalised_in
+from sksurv_lite.stats._regressions import unpenalised_in
 from sksurv_lite.stats._study import Study, read_study
 from sksurv_lite.stats._what_if import with_value
 
@@ -103,7 +103,7 @@ def subgroup_effects(
     arms = _read_arms(view, study, treatment)
     seen = Table(view.transform(study.table.data))
     tables = [_within(fit, seen, study, arms, *grouping, level) for grouping in groupings]
-    return label_by_variance(pd.concat(tables, ignore_index=True), fit)
+    return fit._label_variance(pd.concat(tables, ignore_index=True))
 
 
 def _read_groupings(X: Any, by: Any, study: Study) -> list[tuple[str, Ints, list[Any]]]:

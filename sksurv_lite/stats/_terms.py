@@ -14,7 +14,7 @@ from sksurv_lite._regression import Regression
 from sksurv_lite.cox._model import CoxModel
 from sksurv_lite.parametric import DiscreteHazard, MixtureCure, RoystonParmar
 from sksurv_lite.parametric._base import SmoothRegression
-from sksurv_lite.stats._regressions import label_by_variance, unpenalised_in
+from sksurv_lite.stats._regressions import unpenalised_in
 
 # The bigger families that each is an interior special case of
 _WITHIN = {
@@ -63,8 +63,8 @@ def term_tests(model: Any) -> pd.DataFrame:
     }
     if isinstance(fit, SmoothRegression):
         tests |= _other_tests(fit)
-    table = table_of_tests(list(tests.values()), pd.Index(list(tests), name="term"))
-    return label_by_variance(table, fit)
+    table = table_of_tests(tests.items(), "term")
+    return fit._label_variance(table)
 
 
 def _other_tests(model: SmoothRegression) -> dict[str, ChiSquared]:
