@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
 from sksurv_lite._core.checks import check_option
 from sksurv_lite._core.typing import Bools, Floats, Ints
@@ -14,14 +13,12 @@ from sksurv_lite._data.outcome import Outcome, without_zero_weights
 from sksurv_lite._data.table import Table
 from sksurv_lite._losses.cox import TIES, CoxPoint, PartialLikelihood
 from sksurv_lite._regression import Regression, Sample
+from sksurv_lite._solvers.head_starts import start_from_gradients
 from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._solvers.problem import Iterate, Problem
 from sksurv_lite._solvers.variance import check_robust_size
 from sksurv_lite.cox._baseline import baseline_hazards, bounded_exp, stratum_offsets, typical
 from sksurv_lite.cox._residuals import RESIDUALS, TrainingFit
-
-# From this many terms, hundreds of gradients cost less than the Newton steps that they save.
-_MANY_TERMS = 500
 
 
 class CoxModel(Regression):
@@ -138,17 +135,7 @@ class CoxModel(Regression):
         return Problem(likelihood, design, offset=self._offsets_of(sample.matrix, likelihood.rows))
 
     def _head_start(self, problem: Problem, ridge: Floats) -> Iterate | None:
-        """Get close with gradients alone, where each information is dear and none is singular."""
-        if problem.n_terms < _MANY_TERMS or not ridge.all():
-            return None
-
-        def descent(params: Floats) -> tuple[float, Floats]:
-            at = problem.at(params)
-            return ridge @ params**2 / 2 - at.point.value, ridge * params - at.gradient
-
-        options = {"ftol": 0, "gtol": 0, "maxfun": 300}
-        found = minimize(descent, 0 * ridge, jac=True, method="L-BFGS-B", options=options)
-        return problem.at(found.x)
+        return start_from_gradients(problem, ridge)
 
     def _keep_fit(self, solution: Solution, sample: Sample, clusters: Ints | None = None) -> None:
         outcome, point = sample.outcome, solution.iterate.point

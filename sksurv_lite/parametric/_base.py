@@ -2,8 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -29,27 +28,16 @@ from sksurv_lite._data.table import Table
 from sksurv_lite._losses.censoring import CensoredLikelihood
 from sksurv_lite._regression import unit_penalty
 from sksurv_lite._solvers.elastic_net import Penalty
-from sksurv_lite._solvers.newton import Solution, maximise
+from sksurv_lite._solvers.head_starts import start_from_sample
+from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._solvers.problem import Iterate, Part, Problem
 from sksurv_lite._solvers.variance import check_robust_size, read_clusters
 from sksurv_lite.parametric._curves import SmoothCurves
-from sksurv_lite.parametric._features import (
-    OptionalFeatures,
-    OtherTerms,
-    learn_other_terms,
-)
+from sksurv_lite.parametric._equations import Equation, Layout
+from sksurv_lite.parametric._features import OptionalFeatures, OtherTerms, learn_other_terms
 
-# The sample behind a head start has this many events for each parameter, and this many steps.
-_SAMPLE_EVENTS, _SAMPLE_STEPS = 150, 30
 # Of the differences that give a quantile's slopes, in the solver's units
 _NUDGE = 1e-5
-
-
-class Equation(NamedTuple):
-    """A linear predictor: an intercept, and perhaps the model's other terms."""
-
-    name: str
-    has_terms: bool = False
 
 
 class SmoothRegression(OptionalFeatures):
@@ -93,19 +81,17 @@ class SmoothRegression(OptionalFeatures):
             likelihood,
             make_design(self._terms, matrix, likelihood.rows),
             self._parts(likelihood, other),
-            self._spread(self._starts(likelihood, outcome)),
+            self._layout().spread(self._starts(likelihood, outcome)),
             self._offsets_of(matrix, likelihood.rows, likelihood.unit),
         )
         if clusters is not None:
             check_robust_size(len(matrix), problem.n_terms + len(problem.start))
         solution = self._solve(problem, len(matrix), self.alpha, self._other_penalty(len(matrix)))
 
-        self._unit, self._extras = (
-            likelihood.unit,
-            solution.iterate.params[problem.n_terms :].copy(),
-        )
+        self._unit = likelihood.unit
+        self._extras = solution.iterate.params[problem.n_terms :].copy()
         self._extras[0] *= self._unit
-        self._extras += self._spread(self._origins(likelihood))
+        self._extras += self._layout().spread(self._origins(likelihood))
         self._check_solution(solution)
         self._keep(solution, len(matrix), clusters)
         ends = outcome.time if outcome.upper is None else outcome.upper
@@ -205,7 +191,7 @@ class SmoothRegression(OptionalFeatures):
 
     def _parts(self, likelihood: CensoredLikelihood, other: Floats) -> tuple[Part, ...]:
         parts = []
-        for j, (equation, own) in enumerate(self._placed()):
+        for j, (equation, own) in enumerate(self._layout().placed):
             parts += [Part(j, own.start), Part(j, own.start + 1, other)][: 1 + equation.has_terms]
         return tuple(parts)
 
@@ -224,7 +210,7 @@ class SmoothRegression(OptionalFeatures):
         """Map the columns of `coef_` and `_extras` linearly to `_extras` for terms as given."""
         extras = extras.copy()
         extras[0] -= self.term_means_ @ coef
-        for equation, own in self._placed():
+        for equation, own in self._layout().placed:
             if equation.has_terms and self._other is not None:
                 extras[own][1:] *= self._other.terms.inverse_sd[:, None]
                 extras[own.start] -= self._other.means @ extras[own][1:]
@@ -268,33 +254,11 @@ class SmoothRegression(OptionalFeatures):
         if self._other is None:
             return None
         own = unit_penalty(self._other.terms, n_rows, self.l1_ratio, self.standardize)
-        intercepts = [0.0] * len(self._equations())
-        return Penalty(self._spread(intercepts, own.lasso), self._spread(intercepts, own.ridge))
+        layout, intercepts = self._layout(), [0.0] * len(self._equations())
+        return Penalty(layout.spread(intercepts, own.lasso), layout.spread(intercepts, own.ridge))
 
     def _head_start(self, problem: Problem, ridge: Floats) -> Iterate | None:
-        """Start a large fit from the fit to a sample of its rows, unless that was irregular."""
-        likelihood, design = problem.loss, problem.design
-        assert isinstance(likelihood, CensoredLikelihood)
-        step = likelihood.n_events // (_SAMPLE_EVENTS * len(ridge))
-        if step < 5:
-            return None
-        sample = replace(
-            problem,
-            loss=likelihood.thinned(step),
-            design=design[::step].copy(),
-            parts=tuple(part.thinned(step) for part in problem.parts),
-            offset=None if problem.offset is None else problem.offset[::step],
-        )
-        rough = maximise(sample, ridge / step, _SAMPLE_STEPS)
-        if not (rough.converged and rough.free.all()) or rough.diverging.any():
-            return None
-        assert rough.inverse is not None
-        if rough.inverse.diagonal().max() > 1:  # the sample knows next to nothing of a parameter
-            return None
-        start = problem.at(rough.iterate.params)
-        # An outlier outside the sample can make this a far worse place to start.
-        mean = rough.iterate.point.value / sample.design.shape[0]
-        return start if mean - start.point.value / design.shape[0] < 0.2 else None
+        return start_from_sample(problem, ridge)
 
     def _warn_about(self, solution: Solution) -> None:
         diverging = solution.diverging[len(self.coef_) :]
@@ -304,39 +268,20 @@ class SmoothRegression(OptionalFeatures):
         super()._warn_about(solution)
 
     def _why_unbounded(self, diverging: Bools) -> str:
+        names = np.compress(diverging, self._layout().names())
         return (
-            f"The estimates of {listing(np.compress(diverging, self._extra_names()), 20)} grow "
-            "without bound: the data cannot tell them. Predictions are finite, but do not report "
-            "these terms. Set alpha above 0, or use a simpler model."
+            f"The estimates of {listing(names, 20)} grow without bound: the data cannot tell them. "
+            "Predictions are finite, but do not report these terms. Set alpha above 0, or use a "
+            "simpler model."
         )
 
     # Reading the parameters
 
-    def _placed(self) -> list[tuple[Equation, slice]]:
-        """Pair each equation with its positions in `_extras`."""
-        n_other, placed, at = 0 if self._other is None else len(self._other.names), [], 0
-        for equation in self._equations():
-            placed.append((equation, slice(at, at := at + 1 + equation.has_terms * n_other)))
-        return placed
-
-    def _spread(self, intercepts: Sequence[float], terms: Floats | float = 0.0) -> Floats:
-        """Lay values out as `_extras` are."""
-        placed = self._placed()
-        extras = np.zeros(placed[-1][1].stop)
-        for (equation, own), intercept in zip(placed, intercepts, strict=True):
-            extras[own.start] = intercept
-            if equation.has_terms:
-                extras[own][1:] = terms
-        return extras
-
-    def _extra_names(self) -> list[str]:
-        names, terms = [], [] if self._other is None else self._other.names
-        for name, has_terms in self._equations():
-            names += [name, *(f"{name}: {term}" for term in terms if has_terms)]
-        return names
+    def _layout(self) -> Layout:
+        return Layout(self._equations(), [] if self._other is None else self._other.names)
 
     def _estimates(self) -> tuple[list[str], Floats, str | None]:
-        first, *names = self._extra_names()
+        first, *names = self._layout().names()
         values = self._as_reported(self.coef_[:, None], self._extras[:, None])[:, 0]
         values[0] -= 0 if self._offset is None else self._offset[1]
         return [first, *self.coef_names_, *names], values, self._ratio_name()
@@ -376,7 +321,7 @@ class SmoothRegression(OptionalFeatures):
 
     def _predictors(self, matrix: Floats, other: Floats) -> list[Floats]:
         first, predictors = self._checked_predictor(matrix), []
-        for equation, own in self._placed():
+        for equation, own in self._layout().placed:
             intercept, coef = self._extras[own][:1], self._extras[own][1:]
             predictors.append(intercept + other @ coef if equation.has_terms else intercept)
         return [first + predictors[0], *predictors[1:]]

@@ -15,8 +15,8 @@ from sksurv_lite._losses.censoring import CensoredLikelihood, middle_times
 from sksurv_lite._losses.cure import Cure, log_mixture
 from sksurv_lite._losses.distributions import DISTRIBUTIONS
 from sksurv_lite._losses.location_scale import LocationScale
-from sksurv_lite.parametric._base import Equation
 from sksurv_lite.parametric._curves import SmoothCurves, of_rows
+from sksurv_lite.parametric._equations import Equation
 from sksurv_lite.parametric._estimator import LocationScaleRegression
 from sksurv_lite.parametric._location_scale import LocationScaleCurves
 
@@ -138,7 +138,7 @@ class MixtureCure(LocationScaleRegression):
 
     def _why_unbounded(self, diverging: Bools) -> str:
         reason = super()._why_unbounded(diverging)
-        if diverging[self._placed()[-1][1]].any():
+        if diverging[self._layout().positions(-1)].any():
             reason += (
                 " The cured share of some or all rows is 0 or 1: either nobody there is cured, or "
                 "follow-up is too short to show it. Fewer columns in cure_by may help."

@@ -244,10 +244,8 @@ class DiscreteHazard(OptionalFeatures):
         matrix = self._learn_sample(table, outcome, used, self.alpha > 0, []).matrix
         if (clusters := read_clusters(self.robust, cluster, outcome, used)) is not None:
             check_robust_size(n_rows, len(self.coef_names_) + len(periods))
-        design, offset = (
-            make_design(self._terms, matrix, np.arange(n_rows)),
-            self._offsets_of(matrix),
-        )
+        design = make_design(self._terms, matrix, np.arange(n_rows))
+        offset = self._offsets_of(matrix)
         # Where nobody outlasts a period its hazard is infinite, whatever the coefficients are.
         # It is as good as infinite where only a wild outlier does.
         is_certain = Exposure(spells, periods).outlasting(np.ones(n_rows)) < 1e-9

@@ -13,8 +13,9 @@ from sksurv_lite._losses.censoring import CensoredLikelihood
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, Distribution
 from sksurv_lite._losses.location_scale import LocationScale, LocationScaleLikelihood
 from sksurv_lite._solvers.newton import Solution
-from sksurv_lite.parametric._base import Equation, SmoothRegression
+from sksurv_lite.parametric._base import SmoothRegression
 from sksurv_lite.parametric._curves import SmoothCurves
+from sksurv_lite.parametric._equations import Equation
 from sksurv_lite.parametric._location_scale import LocationScaleCurves
 
 # A log scale beyond this, in the solver's units, is on its way to an infinite one.
@@ -62,7 +63,7 @@ class LocationScaleRegression(SmoothRegression):
 
     def _why_unbounded(self, diverging: Bools) -> str:
         reason = super()._why_unbounded(diverging)
-        if self._family.has_shape and diverging[self._placed()[2][1].start]:
+        if self._family.has_shape and diverging[self._layout().positions(2).start]:
             reason += (
                 " No generalised gamma fits best: try 'weibull', 'lognormal' or RoystonParmar."
             )
@@ -73,7 +74,7 @@ class LocationScaleRegression(SmoothRegression):
         self.scale_ = float(np.exp(self._extras[1])) if self._family.has_scale else 1.0
         self.__dict__.pop("shape_", None)
         if self._family.has_shape:
-            self.shape_ = float(self._extras[self._placed()[2][1].start])
+            self.shape_ = float(self._extras[self._layout().positions(2).start])
 
 
 class ParametricSurvival(LocationScaleRegression):
@@ -105,6 +106,8 @@ class ParametricSurvival(LocationScaleRegression):
 
     References
     ----------
+    Kalbfleisch and Prentice (2002). The Statistical Analysis of Failure Time Data, second edition.
+
     Prentice (1974). A log gamma model and its maximum likelihood estimation. Biometrika 61.
 
     Examples

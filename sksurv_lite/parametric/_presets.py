@@ -37,6 +37,10 @@ class ExponentialAFT(_Preset):
 
     See `ParametricSurvival` for parameters and attributes.
 
+    References
+    ----------
+    Kalbfleisch and Prentice (2002). The Statistical Analysis of Failure Time Data, second edition.
+
     Examples
     --------
     >>> from sksurv_lite.datasets import load_rossi
@@ -52,6 +56,10 @@ class WeibullAFT(_Preset):
     """Regression with a hazard that is a power of time.
 
     See `ParametricSurvival` for parameters and attributes.
+
+    References
+    ----------
+    Kalbfleisch and Prentice (2002). The Statistical Analysis of Failure Time Data, second edition.
 
     Examples
     --------
@@ -69,6 +77,10 @@ class LogNormalAFT(_Preset):
 
     See `ParametricSurvival` for parameters and attributes.
 
+    References
+    ----------
+    Kalbfleisch and Prentice (2002). The Statistical Analysis of Failure Time Data, second edition.
+
     Examples
     --------
     >>> from sksurv_lite.datasets import load_rossi
@@ -84,6 +96,10 @@ class LogLogisticAFT(_Preset):
     """Regression in which log time is logistic.
 
     See `ParametricSurvival` for parameters and attributes.
+
+    References
+    ----------
+    Kalbfleisch and Prentice (2002). The Statistical Analysis of Failure Time Data, second edition.
 
     Examples
     --------

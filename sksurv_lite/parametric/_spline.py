@@ -14,7 +14,8 @@ from sksurv_lite._losses.censoring import CensoredLikelihood, Kind, middle_times
 from sksurv_lite._losses.distributions import EXTREME_VALUE, LOGISTIC, NORMAL, Error
 from sksurv_lite._losses.spline import LEVEL, RISE, TO_ENTRY, Transformed
 from sksurv_lite._solvers.problem import Part
-from sksurv_lite.parametric._base import Equation, SmoothRegression
+from sksurv_lite.parametric._base import SmoothRegression
+from sksurv_lite.parametric._equations import Equation
 from sksurv_lite.parametric._knots import place_knots
 from sksurv_lite.parametric._spline_curves import SplineCurves
 
@@ -61,7 +62,8 @@ class RoystonParmar(SmoothRegression):
     References
     ----------
     Royston and Parmar (2002). Flexible parametric proportional-hazards and proportional-odds
-    models for censored survival data. Statistics in Medicine 21.
+    models for censored survival data, with application to prognostic modelling and estimation of
+    treatment effects. Statistics in Medicine 21.
 
     Examples
     --------

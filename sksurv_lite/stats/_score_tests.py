@@ -159,10 +159,8 @@ def cox_scores(X: Any, y: Any, sample_weight: Any = None) -> tuple[Floats, Float
     schema, matrix = learn_complete_features(table, used)
     terms = learn_terms(matrix, schema.n_levels, outcome.weight, every_level=False)
     likelihood = PartialLikelihood(outcome, None, "efron")
-    point, design = (
-        likelihood.at([np.zeros(len(likelihood.rows))]),
-        likelihood.design(terms, matrix),
-    )
+    point = likelihood.at([np.zeros(len(likelihood.rows))])
+    design = likelihood.design(terms, matrix)
     score, variance = point.slope @ design, point.information_diagonal(design)
     chi2, df = np.zeros(table.n_columns), np.ones(table.n_columns)
     chi2[terms.column] = np.divide(

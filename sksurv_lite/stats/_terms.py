@@ -78,7 +78,7 @@ def _other_tests(model: SmoothRegression) -> dict[str, ChiSquared]:
     else:
         columns = [other.schema.names[j] for j in other.terms.column]
     rows: dict[str, list[int]] = {}
-    for equation, own in model._placed():
+    for equation, own in model._layout().placed:
         first = len(model.coef_) + own.start + 1  # in the summary, after the equation's intercept
         for row, column in enumerate(columns if equation.has_terms else [], first):
             rows.setdefault(f"{equation.name.rstrip(digits)}: {column}", []).append(row)

@@ -93,7 +93,7 @@ def test_many_levels_by_column_and_from_a_head_start(entry, monkeypatch):
     expected, steps = model.fit(X, y).summary(), model.n_iter_
     trends = ph_test(model, X, y)
     monkeypatch.setattr(design, "_LARGEST_COPY", 0)
-    monkeypatch.setattr("sksurv_lite.cox._model._MANY_TERMS", 0)
+    monkeypatch.setattr("sksurv_lite._solvers.head_starts._MANY_TERMS", 0)
     assert_allclose(model.fit(X, y).summary(), expected, rtol=1e-5, atol=1e-7)
     assert model.n_iter_ < steps / 2
     assert_allclose(ph_test(model, X, y), trends, rtol=1e-5)

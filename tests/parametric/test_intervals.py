@@ -22,7 +22,6 @@ from sksurv_lite import (
     make_target,
 )
 from sksurv_lite._data import design
-from sksurv_lite.parametric import _base
 from tests.models import customers, each, fit
 from tests.parametric.data import visits
 
@@ -192,7 +191,7 @@ def test_a_column_that_marks_one_censored_row_is_announced_on_large_data(model, 
     table["rare"] = np.arange(len(y)) == np.flatnonzero(np.isinf(y["upper"]) & (y["lower"] < 4))[1]
     with pytest.warns(ConvergenceWarning, match="rare' grow without bound"):
         found = fit(model, table, y)
-    monkeypatch.setattr(_base, "_SAMPLE_EVENTS", len(y))
+    monkeypatch.setattr("sksurv_lite._solvers.head_starts._SAMPLE_EVENTS", len(y))
     with pytest.warns(ConvergenceWarning):
         assert_array_equal(found.summary()["coef"], fit(model, table, y).summary()["coef"])
 

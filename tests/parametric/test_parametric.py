@@ -10,7 +10,6 @@ from sklearn.feature_selection import SelectFromModel
 from sksurv_lite import CoxPH, ExponentialAFT, ParametricSurvival, make_target
 from sksurv_lite._losses.distributions import DISTRIBUTIONS, EXTREME_VALUE, LOGISTIC, NORMAL
 from sksurv_lite.datasets import load_gbsg2
-from sksurv_lite.parametric import _base
 from tests.models import customers
 
 IN_SCIPY = {EXTREME_VALUE: stats.gumbel_l, NORMAL: stats.norm, LOGISTIC: stats.logistic}
@@ -111,7 +110,7 @@ def test_starting_from_a_sample_changes_no_result(name, oddity, monkeypatch):
         X = np.c_[X, X.sum(axis=1) if oddity == "collinear" else np.arange(len(y)) == odd_row]
     model = ParametricSurvival(distribution=name)
     found, n_iter = model.fit(X, y, weights).summary(), model.n_iter_
-    monkeypatch.setattr(_base, "_SAMPLE_EVENTS", len(y))
+    monkeypatch.setattr("sksurv_lite._solvers.head_starts._SAMPLE_EVENTS", len(y))
     assert_allclose(found, model.fit(X, y, weights).summary(), rtol=1e-6, atol=1e-12)
     assert n_iter < model.n_iter_ or oddity != "none"
 
