@@ -189,6 +189,11 @@ class Predictions:
             warn(f"Training had the causes {listing(causes)}, so {cause!r} has incidence 0.")
         return position
 
+    def _refuse_cause(self, cause: Any) -> None:
+        """In a model of one kind of event, say which models a `cause` needs."""
+        if cause is not None:
+            self._find_cause(cause)
+
     def _at_times(self, curves: Curves, times: Any, evaluate: Callable[[Floats], Floats]) -> Floats:
         """Evaluate at ascending times, and put the columns back in the caller's order."""
         times = self.event_times_ if times is None else check_times(times)

@@ -31,9 +31,11 @@ def read_clusters(
     return None
 
 
-def check_robust_size(n_rows: int, n_terms: int) -> None:
+def check_robust_size(n_rows: int, n_terms: int, is_optional: bool = True) -> None:
     """Refuse a robust variance that is too large, before the fit rather than after it."""
-    remedy = "Set robust=False, or use fewer rows, columns or levels."
+    remedy = (
+        f"{'Set robust=False, or use' if is_optional else 'Use'} fewer rows, columns or levels."
+    )
     check_size(n_rows, n_terms, "The scores behind the robust variance", remedy)
 
 

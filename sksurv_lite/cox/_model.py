@@ -27,19 +27,22 @@ class CoxModel(Regression):
     ties: str
     strata: Any
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: the centred linear predictor, plus a constant for each stratum.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
+        cause : None
+            Only a model of competing causes takes one.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             The log hazard ratio to the average training row.
         """
+        self._refuse_cause(cause)
         table = self._read_table(X)
         eta = self._linear_predictor(table)
         return eta if self._strata is None else eta + self._offsets[self._strata.assign(table)]
@@ -118,14 +121,15 @@ class CoxModel(Regression):
         """Learn the strata and terms. A `robust` variance that is too large is refused early."""
         self._strata: Grouping | None = None
         strata, positions = None, table.find(self.strata, "strata")
+        is_optional = hasattr(self, "robust")
         if robust and self.formula is None:  # each other column has a term at the least
             n_skipped = len(positions) + (self.offset is not None)
-            check_robust_size(len(outcome.time), table.n_columns - n_skipped)
+            check_robust_size(len(outcome.time), table.n_columns - n_skipped, is_optional)
         if positions:
             self._strata, strata = learn_groups(table, positions, used)
         sample = self._learn_sample(table, outcome, used, penalised, positions)
         if robust:
-            check_robust_size(len(outcome.time), len(self.coef_names_))
+            check_robust_size(len(outcome.time), len(self.coef_names_), is_optional)
         return sample._replace(strata=strata)
 
     def _pose(self, sample: Sample) -> Problem:

@@ -108,7 +108,7 @@ class AalenJohansen(CountedByGroup):
         self._steps = np.concatenate(parts, axis=1)
         return self
 
-    def predict(self, X: Any, cause: Any = None) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: that of `KaplanMeier`, or the mean incidence of a cause over time.
 
         Parameters

@@ -39,18 +39,21 @@ class _CurveByGroup(CountedByGroup):
         self._life_table = counts.life_table(self.robust_)
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: the events seen in the row's group over those the pooled curve expects.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features), or None
             Without `by`, None stands for one row.
+        cause : None
+            Only a model of competing causes takes one.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
+        self._refuse_cause(cause)
         groups = self._groups(X)
         return self._risk[groups]
 

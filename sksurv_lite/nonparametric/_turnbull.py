@@ -102,18 +102,21 @@ class Turnbull(ByGroup):
         warn_of_total_loss(fits[0].upper[fits[0].is_outlived])
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: the mean chance of the event over quantiles of `event_times_`.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features), or None
             Without `by`, None stands for one row.
+        cause : None
+            Only a model of competing causes takes one.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
+        self._refuse_cause(cause)
         self._check_fitted()
         return self._risk_from_curves(X) if len(self.event_times_) else 0.0 * self._groups(X)
 

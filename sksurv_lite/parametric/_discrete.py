@@ -146,7 +146,7 @@ class DiscreteHazard(OptionalFeatures):
         self.event_times_ = np.unique(spells.last[spells.event]) * self._period
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: the log hazard ratio to the average training row.
 
         With a classifier it is the mean chance of the event over quantiles of the event times.
@@ -155,11 +155,14 @@ class DiscreteHazard(OptionalFeatures):
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
+        cause : None
+            Only a model of competing causes takes one.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
+        self._refuse_cause(cause)
         self._check_fitted()
         if self.estimator_ is not None:
             return self._risk_from_curves(X)

@@ -100,18 +100,21 @@ class RoystonParmar(SmoothRegression):
         self.tol = tol
         self.max_iter = max_iter
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: `X @ coef_`, less that of the average training row.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
+        cause : None
+            Only a model of competing causes takes one.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
+        self._refuse_cause(cause)
         return self._linear_predictor(self._read_table(X))
 
     def _read_parameters(self) -> None:

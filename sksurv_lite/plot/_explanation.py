@@ -64,7 +64,7 @@ class WaterfallDisplay(Display):
         """
         table = Table(X)
         check_number("row", row, 0, table.n_rows - 1, integer=True)
-        if np.ndim(options.get("given")):
+        if np.ndim(options.get("given", 0)):
             options["given"] = np.asarray(options["given"])[row]
         if table.n_rows > 1:
             options.setdefault("background", X)

@@ -36,7 +36,7 @@ from sksurv_lite.plot._canvas import (
     thin,
 )
 from sksurv_lite.plot._models import as_label
-from sksurv_lite.plot._observed import _as_kind
+from sksurv_lite.plot._observed import as_kind
 
 _GRID = 200
 # What tells models apart once the groups have the colours
@@ -134,12 +134,12 @@ class FittedCurveDisplay(Display):
         observed, fitted = [], {}
         for label, rows in groups.items():
             times, survival = _observed(observer, outcome.take(rows), grid)
-            observed.append(_as_kind(Curve(label, times, survival), kind))
+            observed.append(as_kind(Curve(label, times, survival), kind))
         for name, model in models.items():
             curves = as_survival(model)._curves(np.empty((len(y), 1)) if X is None else X)
             check_same_rows(curves.n_rows, outcome)
             means = (_mean(curves.take(rows), outcome.take(rows), grid) for rows in groups.values())
-            fitted[name] = [_as_kind(Curve(name, grid, mean), kind) for mean in means]
+            fitted[name] = [as_kind(Curve(name, grid, mean), kind) for mean in means]
         name = "Kaplan-Meier" if outcome.upper is None else "Turnbull"
         return cls(observed, fitted, kind=kind, name=name, title=title).plot(ax)
 

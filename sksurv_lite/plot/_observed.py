@@ -146,18 +146,18 @@ class SurvivalCurveDisplay(Display):
         if median:
             options["medians"] = groups.medians()
         if isinstance(groups.estimator, Turnbull):
-            curves = [_as_kind(curve, kind) for curve in _sloped_curves(groups, level is not None)]
+            curves = [as_kind(curve, kind) for curve in _sloped_curves(groups, level is not None)]
             return cls(curves, steps=False, **options).plot(ax)
         curves, marks = [], []
         tables = groups.tables(level=0.95 if level is None else level)
         for (label, lines), begin in zip(tables, groups.begins, strict=True):
-            curves.append(_as_kind(step_curve(label, lines, "survival", begin, level), kind))
+            curves.append(as_kind(step_curve(label, lines, "survival", begin, level), kind))
             marked = np.flatnonzero(lines["censored"])
             if censor_marks is None and len(marked) > _MOST_MARKS:
                 censor_marks = False
             marked = marked[thin(lines["time"][marked], _MOST_MARKS)]
             marks.append(
-                _as_kind(Curve(label, lines["time"][marked], lines["survival"][marked]), kind)
+                as_kind(Curve(label, lines["time"][marked], lines["survival"][marked]), kind)
             )
         censored = marks if censor_marks or censor_marks is None else None
         return cls(curves, censored=censored, **options, **groups.counts(at_risk, table)).plot(ax)
@@ -281,7 +281,7 @@ def _sloped_curves(groups: Groups, has_boxes: bool) -> list[Curve]:
     return curves
 
 
-def _as_kind(curve: Curve, kind: str) -> Curve:
+def as_kind(curve: Curve, kind: str) -> Curve:
     """Turn a survival curve into another kind, whose band is then the other way up."""
     if kind == "survival":
         return curve

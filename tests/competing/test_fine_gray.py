@@ -193,3 +193,10 @@ def test_refusals():
             call()
     with pytest.warns(UserWarning, match="includes those who already had another cause"):
         model.predict_event_probability(X, 3, given=2)
+
+
+def test_the_size_refusal_names_no_parameter_that_it_lacks():
+    unreadable = np.broadcast_to(np.nan, (100_000, 6000))
+    y = make_target(time=np.ones(100_000), event=np.ones(100_000))
+    with pytest.raises(ValueError, match=r"robust variance.*\. Use fewer rows"):
+        FineGray().fit(unreadable, y)
