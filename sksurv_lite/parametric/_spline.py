@@ -131,18 +131,19 @@ class RoystonParmar(SmoothRegression):
         Each of its splines is 1 at one knot and 0 at the others, less its mean over the events.
         That suits the solver in any unit of time. Only the summary is in flexsurv's basis.
         """
-        self.knots_ = place_knots(outcome, self.n_knots)
-        self._at_knots = np.eye(len(self.knots_))[:, 1:]
+        self._knots = place_knots(outcome, self.n_knots)
+        self.knots_ = self._knots.copy()  # so that `knots_ /= 365` changes no prediction
+        self._at_knots = np.eye(len(self._knots))[:, 1:]
         at_events = self._basis(np.log(middle_times(outcome)[outcome.event]))
         self._at_knots -= np.average(at_events, axis=0, weights=outcome.weight[outcome.event])
         return CensoredLikelihood(outcome, Transformed(_SCALES[self._scale][0]), log_time=True)
 
     def _spline(self) -> CubicSpline:
-        return CubicSpline(self.knots_, self._at_knots, bc_type="natural")
+        return CubicSpline(self._knots, self._at_knots, bc_type="natural")
 
     def _basis(self, log_time: Floats, order: int = 0) -> Floats:
         """Return the splines or their slopes. They go straight on beyond the boundary knots."""
-        spline, inside = self._spline(), np.clip(log_time, self.knots_[0], self.knots_[-1])
+        spline, inside = self._spline(), np.clip(log_time, self._knots[0], self._knots[-1])
         values = spline(inside, order)
         if order == 0:
             rows = np.flatnonzero(inside != log_time)
@@ -151,16 +152,16 @@ class RoystonParmar(SmoothRegression):
 
     def _equations(self) -> list[Equation]:
         varies = self._other is not None
-        slopes = (Equation(f"gamma{j}", varies) for j in range(1, len(self.knots_)))
+        slopes = (Equation(f"gamma{j}", varies) for j in range(1, len(self._knots)))
         return [Equation("(Intercept)"), *slopes]
 
     def _starts(self, likelihood: CensoredLikelihood, outcome: Outcome) -> list[float]:
         """Start from the straight line of the best constant hazard."""
-        rises = self.knots_[1:] - self.knots_[0]
-        return [self.knots_[0] - likelihood.origin - self._at_knots[0] @ rises, *rises]
+        rises = self._knots[1:] - self._knots[0]
+        return [self._knots[0] - likelihood.origin - self._at_knots[0] @ rises, *rises]
 
     def _parts(self, likelihood: CensoredLikelihood, other: Floats) -> tuple[Part, ...]:
-        width = (len(self.knots_) - 1) * (1 + other.shape[1])
+        width = (len(self._knots) - 1) * (1 + other.shape[1])
         check_size(len(other), 3 * width, "The splines", "Use fewer knots or time-varying columns.")
         exact, left, between = map(likelihood.rows_of, (Kind.EXACT, Kind.LEFT, Kind.INTERVAL))
         first, late = likelihood.lower + likelihood.origin, likelihood.late
@@ -181,14 +182,14 @@ class RoystonParmar(SmoothRegression):
     def _curves_from(self, predictors: Sequence[Floats]) -> SplineCurves:
         pieces = np.einsum("dpj,jn->npd", self._spline().c, np.array(predictors[1:]))
         error = _SCALES[self._scale][0]
-        return SplineCurves.from_pieces(error, self.knots_, pieces, predictors[0], self._end)
+        return SplineCurves.from_pieces(error, self._knots, pieces, predictors[0], self._end)
 
     def _ratio_name(self) -> str | None:
         return _SCALES[self._scale][1]
 
     def _unstandardised(self, coef: Floats, extras: Floats) -> Floats:
         """Also change to flexsurv's basis, by matching the two at the knots."""
-        extras, knots = super()._unstandardised(coef, extras), self.knots_
+        extras, knots = super()._unstandardised(coef, extras), self._knots
         cubes = np.maximum(knots[:, None] - knots, 0) ** 3
         shares = (knots[-1] - knots[1:-1]) / (knots[-1] - knots[0])
         theirs = np.column_stack([knots**0, knots, cubes[:, 1:-1] - shares * cubes[:, :1]])

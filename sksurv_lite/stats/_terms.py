@@ -191,7 +191,7 @@ def _check_same_family(small: Any, big: Any) -> None:
             "chi-squared test holds for. Compare their held-out scores."
         )
     is_spline = isinstance(small, RoystonParmar)
-    if is_spline and not np.isclose(small.knots_[:, None], big.knots_).any(axis=1).all():
+    if is_spline and not np.isclose(small._knots[:, None], big._knots).any(axis=1).all():
         raise ValueError("The knots of small are not among those of big. Compare their aic_.")
 
 

@@ -97,3 +97,10 @@ def test_refusals():
     for name, value in {"n_knots": -1, "scale": "log", "time_varying": "tenure"}.items():
         with pytest.raises(ValueError, match=name):
             RoystonParmar(**{name: value}).fit(X, Y)
+
+
+def test_changing_the_knots_that_it_hands_out_changes_no_prediction():
+    model = RoystonParmar().fit(X, Y)
+    before = model.predict_survival_function(X, [3, 9])
+    model.knots_ /= 365
+    assert (model.predict_survival_function(X, [3, 9]) == before).all()
