@@ -19,6 +19,12 @@ def load_gbsg2() -> tuple[pd.DataFrame, Array]:
         receptors (`progrec`, `estrec`).
     y : structured array of shape (686,)
         Days to recurrence or death, with 299 events.
+
+    Examples
+    --------
+    >>> X, y = load_gbsg2()
+    >>> X.shape, int(y["event"].sum())
+    ((686, 8), 299)
     """
     return _load("gbsg2.csv", time="time", event="cens")
 
@@ -33,6 +39,12 @@ def load_rossi() -> tuple[pd.DataFrame, Array]:
         (`paro`) and the number of prior convictions (`prio`).
     y : structured array of shape (432,)
         Weeks to arrest within one year, with 114 events.
+
+    Examples
+    --------
+    >>> X, y = load_rossi()
+    >>> X.shape, int(y["event"].sum())
+    ((432, 7), 114)
     """
     return _load("rossi.csv", time="week", event="arrest")
 

@@ -105,15 +105,15 @@ def _add_by_training_shares(tree: _Tree, edges: _Edges, matrix: Floats, values: 
     standing = np.full(len(nodes), _FOLLOWS, np.uint8)
     splits = [node for node in range(len(nodes)) if nodes[node].feature != LEAF_MARK]
     for row in range(len(matrix)):
-        for node in splits:
-            split = nodes[node]
+        for parent in splits:
+            split = nodes[parent]
             right = goes_right(split, matrix[row, split.feature], tree.level_sets)
             for side in range(2):
                 child = np.uint32(split.child + side)
                 still_on = standing[np.uint32(edges.earlier[child])] == _FOLLOWS
                 standing[child] = how = np.uint8(still_on * (1 + (right == side)))
                 for k in range(n_points):
-                    chance[child, k] = chance[node, k] * edges.factor[child, how, k]
+                    chance[child, k] = chance[parent, k] * edges.factor[child, how, k]
         for place in range(len(splits) - 1, -1, -1):
             node, total = np.uint32(splits[place]), 0.0
             for side in range(2):

@@ -97,8 +97,8 @@ class EventStratifiedKFold(BaseCrossValidator):
     def _check_enough(self, n_units: int, n_with_events: int) -> None:
         if n_units < self.n_splits:
             raise ValueError(
-                f"n_splits={self.n_splits} is more than the {n_units} rows, subjects or groups. "
-                "Use fewer folds."
+                f"n_splits={self.n_splits} is more than the {n_units} sample(s), subjects or "
+                "groups. Use fewer folds."
             )
         if n_with_events < self.n_splits:
             warn(
