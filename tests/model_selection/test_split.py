@@ -89,7 +89,7 @@ def test_refusals():
         EventStratifiedKFold(1)
     with pytest.raises(ValueError, match="shuffle=True"):
         EventStratifiedKFold(random_state=0)
-    with pytest.raises(ValueError, match="more than the 2 rows, subjects or groups"):
+    with pytest.raises(ValueError, match=r"more than the 2 sample\(s\), subjects or groups"):
         next(EventStratifiedKFold().split(None, target(10), np.arange(10) % 2))
     with pytest.raises(ValueError, match="make_target"):
         next(EventStratifiedKFold().split(None, np.arange(10)))
