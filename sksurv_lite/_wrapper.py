@@ -75,6 +75,12 @@ class SurvivalView(Predictions):
         if self.estimator._subjects is not None:
             self.estimator._refuse_seen_subjects(self.transform(X), y)
 
+    def _find_cause(self, cause: Any) -> int | None:
+        return self.estimator._find_cause(cause)
+
+    def _check_given(self, given: Floats) -> None:
+        self.estimator._check_given(given)
+
     def _curves(self, X: Any, **options: Any) -> Curves:
         return self.estimator._curves(self.transform(X), **options)
 

@@ -174,7 +174,11 @@ class Predictions:
         given = time_for_each_row(given, "given", curves.n_rows)
         if given is not None:
             refuse_rows(np.isinf(given), "given is infinite", "Give the time survived so far.")
+            self._check_given(given)
         return curves, given
+
+    def _check_given(self, given: Floats) -> None:
+        """Warn if the model cannot take `given` to mean that no event has happened."""
 
     def _find_cause(self, cause: Any) -> int | None:
         """Return the position of a cause in `causes_`, or None if training did not have it."""

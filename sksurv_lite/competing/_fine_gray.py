@@ -8,7 +8,7 @@ from sksurv_lite._core.checks import check_number, listing, warn
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
-from sksurv_lite._curves.protocol import Curves, Tail
+from sksurv_lite._curves.protocol import Tail
 from sksurv_lite._data.columns import check_same_index, sum_by
 from sksurv_lite._data.design import LazyDesign
 from sksurv_lite._data.outcome import NO_CAUSE, Outcome, find_cause
@@ -222,17 +222,13 @@ class FineGray(CoxModel):
             )
         return position
 
-    def _prepare(
-        self, X: Any, given: Any, tail: Tail, options: dict[str, Any]
-    ) -> tuple[Curves, Floats | None]:
-        curves, given = super()._prepare(X, given, tail, options)
-        if self._has_rivals and given is not None and given.any():
+    def _check_given(self, given: Floats) -> None:
+        if self._has_rivals and given.any():
             warn(
                 f"For FineGray, `given` means only that {listing([self.cause_])} has not happened, "
                 "so it includes those who already had another cause. For those still free of "
                 "every event the risk is higher: use CauseSpecific."
             )
-        return curves, given
 
 
 class _OneCause(ProportionalCurves):

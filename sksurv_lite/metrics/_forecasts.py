@@ -40,6 +40,12 @@ def view_of(model: Any) -> SurvivalView | None:
         return None
 
 
+def cause_of(estimator: Any, cause: Any) -> Any:
+    """Return the cause that was asked for, or else the only one that a model has curves of."""
+    has_causes = hasattr(estimator, "causes_")
+    return getattr(estimator, "cause_", None) if cause is None and has_causes else cause
+
+
 @dataclasses.dataclass(frozen=True)
 class Forecasts:
     """What a model says of the rows that are at risk at `given`, and what became of them."""
@@ -63,9 +69,9 @@ class Forecasts:
     def judged_cause(self) -> Any:
         """The cause asked for, or else that of a model which has curves for one cause only."""
         view = view_of(self.model)
-        if self.cause is None and view is not None and self.outcome.causes is not None:
-            return getattr(view.estimator, "cause", None)
-        return self.cause
+        if view is None or self.outcome.causes is None:
+            return self.cause
+        return cause_of(view.estimator, self.cause)
 
     @cached_property
     def cohort(self) -> Cohort:

@@ -20,6 +20,7 @@ from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.metrics import brier_score, calibration_curve, cumulative_dynamic_auc
+from sksurv_lite.metrics._forecasts import cause_of
 from sksurv_lite.model_selection._history import History, read_history
 
 
@@ -79,7 +80,7 @@ def backtest(
     unit : str, optional
         The unit of y, such as "D" or "M". Dates need it.
     cause : str or int, optional
-        Judge the incidence of this cause. The default is any event.
+        Judge the incidence of this cause. The default is any event, or a `FineGray`'s own cause.
     landmarks : bool or float, default=False
         Whether to turn the snapshots known at each cut-off into landmarks before the fit. A number
         is their `horizon`, which must cover `horizon` plus the age of the latest readings.
@@ -168,6 +169,7 @@ def _run(
     table, (rows, given) = Table(X), history.active_at(moment)
     try:
         model = _fit(recipe, table, *history.known_at(moment))
+        recipe = recipe._replace(cause=cause_of(model.estimator, recipe.cause))
         risk = _forecast(recipe, model, table.take(rows), history.outcome.take(rows), given)
         scores = _judge(recipe, time_to_go(history.followed.take(rows), given), risk)
     except Exception as error:

@@ -19,6 +19,7 @@ from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_weights
 from sksurv_lite._data.times import check_times
 from sksurv_lite._wrapper import SurvivalView, as_survival
+from sksurv_lite.metrics._forecasts import cause_of
 from sksurv_lite.plot._canvas import (
     COLOURS,
     KINDS,
@@ -35,7 +36,7 @@ from sksurv_lite.plot._canvas import (
 from sksurv_lite.plot._models import as_label
 from sksurv_lite.stats import confidence_band
 from sksurv_lite.stats._adjusted import adjusted_curves
-from sksurv_lite.stats._what_if import cause_of, mean_prediction, values_to_try, with_value
+from sksurv_lite.stats._what_if import mean_prediction, values_to_try, with_value
 
 _MOST_TIMES, _FEWEST_TIMES = 1000, 100
 # A mean of many curves is smooth, so it is read at fewer times: about this many rows x times.

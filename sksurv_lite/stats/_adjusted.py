@@ -20,9 +20,10 @@ from sksurv_lite._curves.protocol import Tail, row_blocks
 from sksurv_lite._data.times import check_times
 from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.cox import CoxPH
+from sksurv_lite.metrics._forecasts import cause_of
 from sksurv_lite.stats._averages import Average, BootstrapErrors, CoxErrors, DeltaErrors, Errors
 from sksurv_lite.stats._study import read_study
-from sksurv_lite.stats._what_if import cause_of, values_to_try, with_value
+from sksurv_lite.stats._what_if import values_to_try, with_value
 
 # A number with more values than this is continuous.
 _FEW_VALUES = 20

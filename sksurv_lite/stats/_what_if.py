@@ -12,12 +12,6 @@ from sksurv_lite._curves.protocol import row_blocks
 from sksurv_lite._data.table import Table
 
 
-def cause_of(estimator: Any, cause: Any) -> Any:
-    """Return the cause that was asked for, or else the only one that a model has curves of."""
-    has_causes = hasattr(estimator, "causes_")
-    return getattr(estimator, "cause_", None) if cause is None and has_causes else cause
-
-
 def values_to_try(column: Any, few: int) -> list[Any]:
     """Return a column's values in order, or three percentiles of over a `few` distinct numbers."""
     values = pd.Series(column).dropna().infer_objects()

@@ -9,13 +9,14 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 from sklearn.model_selection import cross_val_score
 
-from sksurv_lite import CoxPH, make_target, stats
+from sksurv_lite import CoxPH, as_survival, make_target, stats
 from sksurv_lite._data import design
 from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.fine_gray import FineGrayLikelihood
 from sksurv_lite.competing import FineGray
 from sksurv_lite.datasets import make_loans, true_loan_incidence
-from sksurv_lite.metrics import concordance_index
+from sksurv_lite.metrics import concordance_index, survival_scorer
+from sksurv_lite.model_selection import backtest
 from tests.competing.data import DATA, NEW, SMALL, SMALL_Y, TIMES, R, target
 
 X, Y = DATA[["x", "z"]], target()
@@ -200,3 +201,24 @@ def test_the_size_refusal_names_no_parameter_that_it_lacks():
     y = make_target(time=np.ones(100_000), event=np.ones(100_000))
     with pytest.raises(ValueError, match=r"robust variance.*\. Use fewer rows"):
         FineGray().fit(unreadable, y)
+
+
+def test_a_view_and_a_scorer_refuse_and_warn_as_the_model_does():
+    model = FineGray(cause=1).fit(X, Y)
+    with pytest.raises(ValueError, match="for 1 only"):
+        as_survival(model).predict_event_probability(X, 3, cause=2)
+    with pytest.raises(ValueError, match="for 1 only"):
+        survival_scorer("neg_brier", cause=2, times=3)(model, X, Y)
+    with pytest.warns(UserWarning, match="already had another cause"):
+        survival_scorer("neg_brier", given=2, times=3)(model, X, Y)
+
+
+def test_a_backtest_judges_its_own_cause():
+    loans, y = make_loans(1000, random_state=0)
+    plan = {"start": np.arange(1000) % 20, "cutoffs": 24, "horizon": 6}
+    with pytest.warns(UserWarning, match="already had another cause"):
+        unsaid, said = (
+            backtest(FineGray(cause="default"), loans, y, cause=cause, **plan)
+            for cause in (None, "default")
+        )
+    pd.testing.assert_frame_equal(unsaid, said)
