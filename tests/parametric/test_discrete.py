@@ -132,3 +132,24 @@ def test_refusals():
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(*data)
+
+
+def part_periods(classifier, rows, weight=None):
+    """Predict from a fit in which many rows enter or are censored inside a period."""
+    model = DiscreteHazard(classifier, period=4).fit(X.iloc[rows], Y[rows], weight)
+    return model.predict_survival_function(X, [4, 8, 16])
+
+
+EXACT = LogisticRegression(solver="newton-cholesky", tol=1e-12)
+
+
+@pytest.mark.parametrize("classifier", [EXACT, make_pipeline(EXACT)], ids=["shares", "thinned"])
+def test_a_classifier_ignores_the_order_of_rows_that_end_inside_a_period(classifier):
+    rows = np.random.default_rng(0).permutation(len(Y))
+    assert_allclose(part_periods(classifier, rows), part_periods(classifier, np.sort(rows)), 1e-7)
+
+
+def test_a_classifier_counts_parts_of_periods_alike_by_weight_and_by_repeats():
+    rows, counts = np.arange(len(Y)), np.arange(len(Y)) % 3 + 1
+    repeated = part_periods(EXACT, rows.repeat(counts))
+    assert_allclose(part_periods(EXACT, rows, counts), repeated, 1e-7)
