@@ -49,11 +49,8 @@ class BacktestDisplay(Display):
         check_option("kind", self.kind, _LABELS)
         table = self.table
         if table.index.dtype.kind not in "iuf":
-            table = table.set_axis(
-                pd.to_datetime(table.index.astype(str), format="ISO8601", utc=True).tz_localize(
-                    None
-                )
-            )
+            dates = pd.to_datetime(table.index.astype(str), format="ISO8601", utc=True)
+            table = table.set_axis(dates.tz_localize(None))
         table = table.sort_index()
         ax, x = self._open(ax), table.index.to_numpy()
         self.observed_, name = None, self.name

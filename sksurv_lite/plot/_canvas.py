@@ -42,6 +42,20 @@ class Curve(NamedTuple):
     upper: Floats | None = None
 
 
+def as_kind(curve: Curve, kind: str) -> Curve:
+    """Turn a survival curve into another kind, whose band is then the other way up."""
+    if kind == "survival":
+        return curve
+
+    def turn(survival: Floats) -> Floats:
+        if kind == "event_probability":
+            return 1 - survival
+        return -np.log(np.where(survival > 0, survival, np.nan))
+
+    band = [turn(edge) for edge in (curve.upper, curve.lower) if edge is not None]
+    return Curve(curve.label, curve.x, turn(curve.y), *band)
+
+
 class Display:
     """The base of every display.
 
@@ -144,11 +158,6 @@ def use_log(ax: Axes, which: str) -> None:
         )
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter("{x:g}")
-
-
-def use_log_x(ax: Axes) -> None:
-    """Make the x axis logarithmic."""
-    use_log(ax, "x")
 
 
 def describe_p(p: float) -> str:

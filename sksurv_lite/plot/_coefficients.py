@@ -22,7 +22,7 @@ from sksurv_lite.plot._canvas import (
     Display,
     add_legend,
     draw_curve,
-    use_log_x,
+    use_log,
 )
 from sksurv_lite.plot._models import (
     as_label,
@@ -250,7 +250,7 @@ class LassoPathDisplay(Display):
             entries.append((ax.axvline(self.alpha, **REFERENCE), f"Chosen: {self.alpha:.2g}"))
         add_legend(ax, entries, beside=True)
         ax.margins(x=0.02)
-        use_log_x(ax)
+        use_log(ax, "x")
         ax.xaxis.set_inverted(True)
         ax.set(xlabel="Penalty alpha (log scale)", ylabel=self.label)
         return self

@@ -29,14 +29,14 @@ from sksurv_lite.plot._canvas import (
     Curve,
     Display,
     add_legend,
+    as_kind,
     check_count,
     draw_curve,
     label_curve_axes,
     next_style,
     thin,
 )
-from sksurv_lite.plot._models import as_label
-from sksurv_lite.plot._observed import as_kind
+from sksurv_lite.plot._models import group_labels
 
 _GRID = 200
 # What tells models apart once the groups have the colours
@@ -185,7 +185,7 @@ def _groups(
             f"With by, the picture holds {len(COLOURS)} groups and {len(_MODEL_DASHES)} models; "
             f"got {len(levels):,} and {n_models}. Bin or merge the values, or draw fewer models."
         )
-    labels = (", ".join(map(as_label, row)) for row in levels.itertuples(index=False))
+    labels = group_labels(levels)
     return ", ".join(levels.columns), {label: rows[codes == k] for k, label in enumerate(labels)}
 
 

@@ -17,7 +17,7 @@ from sksurv_lite.plot._canvas import (
     Display,
     add_legend,
     draw_curve,
-    use_log_x,
+    use_log,
 )
 from sksurv_lite.plot._models import estimator_in, named_schema
 
@@ -170,7 +170,7 @@ class OutOfBagErrorDisplay(Display):
         ax = self._open(ax)
         curve = Curve(self.name, self.n_trees, self.errors)
         self.line_ = draw_curve(ax, curve, marker="o", markersize=3)
-        use_log_x(ax)
+        use_log(ax, "x")
         ax.set(xlabel="Trees (log scale)", ylabel="Out-of-bag error, 1 \N{MINUS SIGN} C")
         add_legend(ax, [(self.line_, self.name)])
         return self

@@ -14,7 +14,7 @@ from sksurv_lite._data.target import make_target
 from sksurv_lite._data.times import check_times
 from sksurv_lite.nonparametric import Turnbull
 from sksurv_lite.plot._canvas import check_count, describe_p
-from sksurv_lite.plot._models import as_label, estimator_in
+from sksurv_lite.plot._models import estimator_in, group_labels
 from sksurv_lite.stats._gray import GrayResult, gray_test
 from sksurv_lite.stats._logrank import LogRankResult, logrank_test
 
@@ -33,7 +33,7 @@ class Groups:
             self.levels = levels = grouping.labels
             check_count(len(levels), "groups", "Bin or merge the values of `by`.")
             self.title = ", ".join(levels.columns)
-            self.labels = [", ".join(map(as_label, row)) for row in levels.itertuples(index=False)]
+            self.labels = [*group_labels(levels)]
 
     @property
     def begins(self) -> Floats:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sksurv_lite._core.typing import Ints
 from sksurv_lite._data.features import Schema
@@ -60,6 +61,11 @@ def measure_of(model: Regression) -> tuple[str, list[str]]:
 def with_level(label: str, level: float, bounds: Any) -> str:
     """Add the coverage to the label of an axis, if there are any intervals."""
     return label if np.isnan(bounds).all() else f"{label} ({100 * level:g}% interval)"
+
+
+def group_labels(levels: pd.DataFrame) -> list[str]:
+    """Name each group by its levels."""
+    return [", ".join(map(as_label, row)) for row in levels.itertuples(index=False)]
 
 
 def as_label(value: Any) -> str:

@@ -17,10 +17,11 @@ from sksurv_lite.plot._canvas import (
     REFERENCE,
     Curve,
     Display,
+    as_kind,
     draw_curves,
     label_curve_axes,
     thin,
-    use_log_x,
+    use_log,
     width_for,
 )
 from sksurv_lite.plot._groups import Groups
@@ -164,9 +165,8 @@ class SurvivalCurveDisplay(Display):
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
-        tables = ({} if self.at_risk is None else {"Number at risk": self.at_risk}) | (
-            self.counts or {}
-        )
+        tables = {} if self.at_risk is None else {"Number at risk": self.at_risk}
+        tables |= self.counts or {}
         tables = {f"{k} (weighted)" if self.weighted else k: v for k, v in tables.items()}
         ax = self._open(
             ax, (width_for(self.curves, bool(tables)), 3.8 + LINE_INCHES * count_lines(tables))
@@ -234,10 +234,8 @@ class LogLogDisplay(Display):
         -------
         LogLogDisplay
         """
-        groups, curves = (
-            Groups(estimator, name, KaplanMeier | NelsonAalen | Turnbull, _ACCEPTED),
-            [],
-        )
+        groups = Groups(estimator, name, KaplanMeier | NelsonAalen | Turnbull, _ACCEPTED)
+        curves = []
         for label, table in groups.tables():
             time, survival = table["time"], table["survival"]
             kept = np.flatnonzero((time > 0) & (survival > 0) & (survival < 1))
@@ -251,7 +249,7 @@ class LogLogDisplay(Display):
         """Draw on `ax`, or on a new figure."""
         ax = self._open(ax, (width_for(self.curves), 4))
         self.lines_ = draw_curves(ax, self.curves, self.title, steps=True)
-        use_log_x(ax)
+        use_log(ax, "x")
         ax.set(xlabel="Time (log scale)", ylabel="log(\N{MINUS SIGN}log survival)")
         return self
 
@@ -279,17 +277,3 @@ def _sloped_curves(groups: Groups, has_boxes: bool) -> list[Curve]:
         y, least, most = (levels[start : start + len(x)] for start in (1, 2, 0))
         curves.append(Curve(label, x, y, least, most) if has_boxes else Curve(label, x, y))
     return curves
-
-
-def as_kind(curve: Curve, kind: str) -> Curve:
-    """Turn a survival curve into another kind, whose band is then the other way up."""
-    if kind == "survival":
-        return curve
-
-    def turn(survival: Floats) -> Floats:
-        if kind == "event_probability":
-            return 1 - survival
-        return -np.log(np.where(survival > 0, survival, np.nan))
-
-    band = [turn(edge) for edge in (curve.upper, curve.lower) if edge is not None]
-    return Curve(curve.label, curve.x, turn(curve.y), *band)

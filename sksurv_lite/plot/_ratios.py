@@ -10,7 +10,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite.plot._canvas import COLOURS, PLAIN, REFERENCE, Display, use_log_x
+from sksurv_lite.plot._canvas import COLOURS, PLAIN, REFERENCE, Display, use_log
 from sksurv_lite.plot._models import as_label, measure_of, with_level
 from sksurv_lite.stats._regressions import regression_in
 from sksurv_lite.stats._subgroups import subgroup_effects
@@ -104,7 +104,7 @@ class ForestPlot(Display):
                 ax.plot(placed[cut, bound], rows[cut], marker, **style)
         ax.update_datalim([(float(self.ratios), 0)])
         if self.ratios:
-            use_log_x(ax)
+            use_log(ax, "x")
 
 
 class SubgroupDisplay(ForestPlot):

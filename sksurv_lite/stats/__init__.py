@@ -7,11 +7,12 @@ from sksurv_lite.stats._band import confidence_band
 from sksurv_lite.stats._compare import compare_groups
 from sksurv_lite.stats._contrast import contrast
 from sksurv_lite.stats._gray import GrayResult, gray_test
+from sksurv_lite.stats._likelihood_ratio import LikelihoodRatioResult, likelihood_ratio_test
 from sksurv_lite.stats._logrank import LogRankResult, logrank_test, pairwise_logrank_test
 from sksurv_lite.stats._score_tests import cox_scores, ph_test
 from sksurv_lite.stats._split import split_at_times
 from sksurv_lite.stats._subgroups import subgroup_effects
-from sksurv_lite.stats._terms import LikelihoodRatioResult, likelihood_ratio_test, term_tests
+from sksurv_lite.stats._terms import term_tests
 
 __all__ = [
     "AssumptionReport",
