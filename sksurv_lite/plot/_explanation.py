@@ -88,9 +88,10 @@ class WaterfallDisplay(Display):
         ax.margins(x=0.15)
         ax.set_yticks(places, labels, **PLAIN)
         ax.set_ylim(len(labels) - 0.4, -0.6)
-        ax.set_xlabel(
-            f"{self.explanation.label}: {ends[0]:.3g}, from a base of {base:.3g}", **PLAIN
-        )
+        if abs(base) < 1e-12 * np.abs(effects).sum():  # the round-off of a centred predictor
+            base = 0.0
+        label = f"{self.explanation.label}: {ends[0]:.3g}, from a base of {base:.3g}"
+        ax.set_xlabel(label, **PLAIN)
         return self
 
     def _largest_first(self) -> tuple[list[str], Floats]:

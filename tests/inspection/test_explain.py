@@ -182,3 +182,8 @@ def test_pictures():
     assert_allclose(drawn, np.sort(swarm.explanation.values["$a^^b$"]))
     for display in (waterfall, swarm):
         display.figure_.canvas.draw()  # it would fail on the name, were that read as mathematics
+
+
+def test_a_waterfall_writes_round_off_in_its_base_as_zero():
+    display = WaterfallDisplay.from_estimator(CoxPH().fit(X, Y), X)
+    assert display.ax_.get_xlabel().endswith("from a base of 0")
