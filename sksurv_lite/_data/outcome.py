@@ -36,6 +36,11 @@ class Outcome:
         return RIGHT if self.upper is None else INTERVAL
 
     @property
+    def latest(self) -> Floats:
+        """The latest time at which each event may have happened."""
+        return self.time if self.upper is None else self.upper
+
+    @property
     def begin(self) -> float:
         """The time at which follow-up begins."""
         return 0.0 if self.entry is None else float(self.entry.min())

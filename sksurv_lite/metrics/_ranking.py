@@ -16,7 +16,7 @@ from sksurv_lite.metrics._grid import default_times
 from sksurv_lite.metrics._status import borrowed
 
 
-class Design(NamedTuple):
+class PairDesign(NamedTuple):
     """Which pairs of a cohort are compared and how they are weighted, whatever the risks."""
 
     cohort: Cohort
@@ -26,12 +26,12 @@ class Design(NamedTuple):
     tau: float = np.inf
 
 
-def harrell_design(cohort: Cohort, groups: Ints | None = None) -> Design:
+def harrell_design(cohort: Cohort, groups: Ints | None = None) -> PairDesign:
     """Weight every pair alike."""
-    return Design(cohort, index_times(cohort.truth, groups), groups)
+    return PairDesign(cohort, index_times(cohort.truth, groups), groups)
 
 
-def uno_design(cohort: Cohort, tau: float | None, train: Outcome | None) -> Design:
+def uno_design(cohort: Cohort, tau: float | None, train: Outcome | None) -> PairDesign:
     """Weight the pairs for censoring, up to `tau`."""
     if tau is None or tau == np.inf:
         tau = np.inf
@@ -42,13 +42,13 @@ def uno_design(cohort: Cohort, tau: float | None, train: Outcome | None) -> Desi
     if train is not None:
         times = np.minimum(default_times(cohort.truth, cohort.is_case), tau + cohort.origin)
         chance = chance if (other := borrowed(cohort, own, train, times)) is None else other
-    return Design(cohort, own.slots, None, (chance[0] / chance)[own.slots.last], tau)
+    return PairDesign(cohort, own.slots, None, (chance[0] / chance)[own.slots.last], tau)
 
 
 class Ranking:
     """One set of risks, judged on the pairs of a design."""
 
-    def __init__(self, design: Design, risk: Floats) -> None:
+    def __init__(self, design: PairDesign, risk: Floats) -> None:
         cohort, self.design = design.cohort, design
         truth = cohort.truth
         self.pairs = Pairs(truth.replace(event=cohort.is_case), design.slots, risk, design.groups)

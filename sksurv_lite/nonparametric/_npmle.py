@@ -105,7 +105,7 @@ def _place_ends(outcome: Outcome, groups: Ints | None) -> tuple[Slots, Ints, Int
     n_rows, event = len(outcome.time), np.flatnonzero(outcome.event)
     rows, upper = (
         [np.arange(n_rows), event],
-        outcome.time if outcome.upper is None else outcome.upper,
+        outcome.latest,
     )
     times = [outcome.time, upper[event]]
     if outcome.entry is not None:

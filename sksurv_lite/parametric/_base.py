@@ -94,8 +94,7 @@ class SmoothRegression(OptionalFeatures):
         self._extras += self._layout().spread(self._origins(likelihood))
         self._check_solution(solution)
         self._keep(solution, len(matrix), clusters)
-        ends = outcome.time if outcome.upper is None else outcome.upper
-        self.event_times_ = distinct_times(ends[outcome.event])
+        self.event_times_ = distinct_times(outcome.latest[outcome.event])
         self._end = float(max(outcome.time.max(), self.event_times_[-1]))
         self._finish(table, outcome, used)
         return self
@@ -223,9 +222,8 @@ class SmoothRegression(OptionalFeatures):
         if not self._log_time or outcome.time.all():
             return outcome
         require_events(outcome)
-        ends = outcome.time if outcome.upper is None else outcome.upper
         refuse_rows(
-            outcome.event & (ends == 0) & (outcome.weight > 0),
+            outcome.event & (outcome.latest == 0) & (outcome.weight > 0),
             "This model takes the log of time, but an event is at time 0",
             "Give those rows the real time, such as half a period, or an interval that starts at "
             "0, or use CoxPH.",

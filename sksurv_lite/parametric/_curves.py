@@ -112,7 +112,7 @@ class SmoothCurves(Curves):
 
     def log_likelihood(self, outcome: Outcome) -> Floats:
         """Return the log-likelihood of each row's own outcome."""
-        upper = outcome.time if outcome.upper is None else outcome.upper
+        upper = outcome.latest
         result = self.log_survival(outcome.time[:, None])[:, 0]
         is_exact = outcome.event & (upper == outcome.time)
         with np.errstate(divide="ignore"):

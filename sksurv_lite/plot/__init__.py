@@ -10,10 +10,11 @@ except ImportError as error:
     raise ImportError("Plots need matplotlib: pip install matplotlib") from error
 
 from sksurv_lite.plot._backtest import BacktestDisplay
+from sksurv_lite.plot._calibration import CalibrationDisplay
 from sksurv_lite.plot._canvas import Curve
 from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
 from sksurv_lite.plot._decisions import DecisionCurveDisplay, LiftDisplay
-from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay, CalibrationDisplay
+from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay
 from sksurv_lite.plot._explanation import BeeswarmDisplay, WaterfallDisplay
 from sksurv_lite.plot._fitted import FittedCurveDisplay
 from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay

@@ -12,7 +12,7 @@ from sksurv_lite.metrics._inputs import read_time
 from sksurv_lite.metrics._lift import lift_table
 from sksurv_lite.metrics._net_benefit import benefit_table
 from sksurv_lite.plot._canvas import REFERENCE, Curve, Display, add_legend, draw_curve
-from sksurv_lite.plot._evaluation import model_name
+from sksurv_lite.plot._models import model_name
 
 
 class LiftDisplay(Display):

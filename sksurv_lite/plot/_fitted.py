@@ -190,8 +190,7 @@ def _groups(
 
 
 def _end(outcome: Outcome) -> float:
-    ends = outcome.time if outcome.upper is None else outcome.upper
-    return float(np.where(outcome.event, ends, outcome.time).max())
+    return float(np.where(outcome.event, outcome.latest, outcome.time).max())
 
 
 def _observed(observer: Any, outcome: Outcome, grid: Floats) -> tuple[Floats, Floats]:
@@ -212,7 +211,7 @@ def _mean(curves: Curves, outcome: Outcome, grid: Floats) -> Floats:
         start += own.weight @ survival[:, 0] / outcome.weight.sum()
         if own.entry is not None:
             after = np.divide(after, before, out=np.zeros(after.shape), where=before > 0)
-            last = own.time if own.upper is None else np.where(own.event, own.upper, own.time)
+            last = np.where(own.event, own.latest, own.time)
             before = (own.entry[:, None] < grid[1:]) & (grid[:-1] < last[:, None])
             after *= before
         lasted += own.weight @ after

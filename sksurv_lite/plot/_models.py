@@ -21,6 +21,11 @@ def estimator_in(model: Any, kind: Any, description: str) -> Any:
     return estimator
 
 
+def model_name(estimator: Any, name: str | None) -> str:
+    """Return the label of a model in a legend."""
+    return type(as_survival(estimator).estimator).__name__ if name is None else name
+
+
 def named_schema(model: Any) -> Any:
     """Return the estimator's schema, with the names that a pipeline lost by passing arrays."""
     view = as_survival(model)

@@ -11,7 +11,7 @@ from sksurv_lite.metrics._calibration import bin_rows, calibration_table
 from sksurv_lite.metrics._forecasts import Forecasts, read_held_out
 from sksurv_lite.metrics._inputs import read_time
 from sksurv_lite.plot._canvas import Curve, Display, add_legend, draw_curve
-from sksurv_lite.plot._evaluation import model_name
+from sksurv_lite.plot._models import model_name
 
 
 class TenureCalibrationDisplay(Display):
