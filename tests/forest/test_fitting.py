@@ -1,13 +1,17 @@
 """How a fit runs: seeds, threads, warm starts, progress, interruption and Dask."""
 
 import _thread
+import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 
 import joblib
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from sksurv_lite import RandomSurvivalForest, SurvivalTree
 from sksurv_lite.datasets import make_loans
@@ -75,6 +79,33 @@ def test_the_n_jobs_of_a_parallel_config_is_used(monkeypatch):
 def test_duplicate_rows_are_drawn_in_the_callers_order():
     forest = forest_of(1).fit(X[:50].repeat(40, axis=0), Y[:50].repeat(40))
     assert (np.diff(forest._samples.unit.reshape(50, 40)) == 1).all()
+
+
+FIT_ELSEWHERE = """
+import pickle, sys
+forests, X, y = pickle.load(sys.stdin.buffer)
+pickle.dump([forest.fit(X, y) for forest in forests], sys.stdout.buffer)
+"""
+
+
+def test_a_seed_gives_the_same_forest_without_vector_instructions():
+    # NumPy's vectorised sorts leave ties in another order than its plain ones.
+    optional = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    disabled = " ".join([os.environ.get("NPY_DISABLE_CPU_FEATURES", ""), *optional])
+    rows, y = np.tile(X[:200], (10, 1)), np.tile(Y[:200], 10)
+    forests = [forest_of(10), forest_of(10, aggregation="mean")]
+    output = subprocess.run(
+        [sys.executable, "-c", FIT_ELSEWHERE],
+        input=pickle.dumps((forests, rows, y)),
+        env=os.environ | {"NPY_DISABLE_CPU_FEATURES": disabled},
+        capture_output=True,
+        check=True,
+    )
+    for forest, plain in zip(forests, pickle.loads(output.stdout), strict=True):
+        forest.fit(rows, y)
+        assert_array_equal(plain.estimators_samples_, forest.estimators_samples_)
+        assert_array_equal(plain.apply(X), forest.apply(X))
+        assert_allclose(plain.predict(rows, oob=True), forest.predict(rows, oob=True), rtol=1e-12)
 
 
 def test_a_warm_start_follows_duplicates_that_were_saved_in_another_order():
