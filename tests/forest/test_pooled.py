@@ -91,6 +91,21 @@ def test_the_mean_after_given_is_the_area_under_the_steps(case, discount):
     assert_allclose(found, (survival * widths).sum(axis=1) / now)
 
 
+@pytest.mark.parametrize("discount", [0, 0.1])
+@pytest.mark.parametrize("horizon", [None, 0.01, 2])
+def test_the_mean_of_steep_and_shallow_curves_is_the_area_under_the_steps(horizon, discount):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((5000, 1))  # more than one block of rows
+    time = rng.exponential(np.exp(3 * X[:600, 0]))
+    forest = RandomSurvivalForest(n_estimators=3, min_samples_leaf=10, random_state=0)
+    forest.fit(X[:600], make_target(time=time, event=np.ones(600, bool)))
+    survival = np.column_stack([np.ones(len(X)), forest.predict_survival_function(X)[:, :-1]])
+    edges = np.append(0, forest.event_times_).clip(0, horizon)
+    widths = np.diff(-np.exp(-discount * edges) / discount if discount else edges)
+    found = forest.predict_mean_time(X, horizon, discount=discount)
+    assert_allclose(found, survival @ widths, rtol=1e-10)
+
+
 def test_too_many_rows_to_remember_change_nothing(case, monkeypatch):
     forest, _, X, _ = case
     options = {"given": np.linspace(0, 30, len(X)), "tail": "exponential", "oob": True}

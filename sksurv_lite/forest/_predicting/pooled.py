@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite._curves.proportional import Baselines, ProportionalCurves
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._curves.step import StepCurves
 from sksurv_lite.forest._compile import entry_kernel, inner_kernel
 from sksurv_lite.forest._growing.binning import count_up_to
 from sksurv_lite.forest._growing.training import Timeline
 from sksurv_lite.forest._periods import Periods
-from sksurv_lite.forest._predicting.routing import IN_BAG, Router
+from sksurv_lite.forest._predicting.areas import PeriodAreas, Pieces
+from sksurv_lite.forest._predicting.routing import IN_BAG, Result, Router
 
 # Both priors are in events, beside those of one average leaf. The first draws a row's ratio in a
 # period towards its ratio over all periods, which so fills the times of which no leaf knows. It is
@@ -26,6 +26,7 @@ _OVERALL_PRIOR = 0.1
 # Only where the whole sample dies out may a row's chance of an event at one time reach 1.
 _HIGHEST_STEP = 1 - 1e-6
 _MOST_REMEMBERED = 20_000_000  # ratios, of 8 bytes
+_FEW_TREES = 4  # to pool so few again costs about as much as to remember the ratios
 
 # What a table holds, if not the incidence of the cause at some position.
 _HAZARD, _LOG_DROP = -1, -2
@@ -43,7 +44,7 @@ class PooledCurves(StepCurves):
 
     def __init__(self, router: Router, timeline: Timeline, periods: Periods) -> None:
         super().__init__(timeline.begin, np.full(router.n_rows, timeline.end))
-        self._router, self._times, self._periods = router, timeline.event_times, periods.frozen()
+        self._router, self._timeline, self._periods = router, timeline, periods.frozen()
         self._ratios: Floats | None = None
 
     def take(self, rows: Ints) -> "PooledCurves":
@@ -79,43 +80,29 @@ class PooledCurves(StepCurves):
         self._each_block(
             start, lambda rows, block: _find_drops(block, self._periods, drops[rows], slots[rows])
         )
-        return np.append(self._times, [np.inf, np.nan])[slots]
+        return np.append(self._timeline.event_times, [np.inf, np.nan])[slots]
 
     def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the discounted area under S / S(start), as the sum of that of each period."""
-        periods, area = self._periods, np.empty(self.n_rows)
-        times, bounds = np.append(-np.inf, self._times), np.array([0, len(periods.hazard)])
-        drop = np.array(periods.log_drop)
-        baseline = Baselines(times, drop, drop, bounds, self.end[:1], self.begin)
-        edges = np.concatenate([[-np.inf], self._times[periods.starts[1:-1]], [np.inf]])
-        edge_slots = self._count_events(edges[:-1])
+        areas = PeriodAreas(self._timeline, self._periods, start, stop, discount)
+        is_blank = np.empty(self.n_rows, bool)
 
-        def fill(rows: slice, block: Block) -> None:
-            begins = np.maximum(edges[:-1], start[rows, None])
-            ends = np.minimum(edges[1:], stop[rows, None])
-            decay, powers = np.empty((2, *begins.shape))
-            _fill_table(block, periods, _LOG_DROP, edge_slots[None], decay)
-            _fill_powers(block.ratios, periods, powers)
-            decay += discount * (np.maximum(begins, 0) - np.maximum(start[rows, None], 0))
-            counts = (ends > begins) & (decay < np.inf)
-            pieces = ProportionalCurves(baseline, np.zeros(counts.sum(), np.intp), powers[counts])
-            areas = np.zeros(counts.shape)
-            areas[counts] = pieces.area_between(begins[counts], ends[counts], discount)
-            area[rows] = (areas * np.exp(-decay)).sum(axis=1)
+        def add(rows: slice, block: Block) -> Pieces:
+            powers = np.empty((len(block.first), len(self._periods.step)))
+            _fill_powers(block, self._periods, powers, is_blank[rows])
+            return areas.add_whole_periods(rows, block.first, powers)
 
-        self._each_block(start, fill)
-        return area
+        pieces = self._each_block(start, add)
+        return np.where(is_blank, np.nan, areas.finish(pieces))
 
     def sum_hazard(self, weights: Floats) -> Floats:
         """Return the sum of each row's steps of hazard, each times the weight of its time."""
         steps = weights * np.diff(self._periods.hazard)
-        by_period, totals = np.add.reduceat(steps, self._periods.starts[:-1]), np.empty(self.n_rows)
-
-        def fill(rows: slice, block: Block) -> None:
-            totals[rows] = (block.ratios.sum(axis=1) * by_period).sum(axis=1)
-
-        self._each_block(np.zeros(self.n_rows), fill)
-        return totals
+        by_period = np.add.reduceat(steps, self._periods.starts[:-1])
+        totals = self._router.each_block(
+            lambda rows: np.einsum("ick,k->i", self._pool(rows), by_period)
+        )
+        return np.concatenate(totals)
 
     def _table_between(self, what: int, start: Floats, stop: Floats) -> Floats:
         table = np.empty((self.n_rows, stop.shape[1]))
@@ -128,18 +115,21 @@ class PooledCurves(StepCurves):
         self._each_block(start, fill)
         return table
 
-    def _each_block(self, start: Floats, work: Callable[[slice, Block], None]) -> None:
+    def _each_block(self, start: Floats, work: Callable[[slice, Block], Result]) -> list[Result]:
         known, shape = self._ratios, (self.n_rows, *self._periods.shares.shape)
-        kept = np.empty(shape) if known is None and np.prod(shape) <= _MOST_REMEMBERED else None
+        is_costly = self._router.trees.n_trees > _FEW_TREES
+        is_kept = known is None and is_costly and np.prod(shape) <= _MOST_REMEMBERED
+        kept = np.empty(shape) if is_kept else None
 
-        def run(rows: slice) -> None:
+        def run(rows: slice) -> Result:
             ratios = self._pool(rows) if known is None else known[rows]
             if kept is not None:
                 kept[rows] = ratios
-            work(rows, Block(ratios, self._count_events(start[rows])))
+            return work(rows, Block(ratios, self._count_events(start[rows])))
 
-        self._router.each_block(run)
+        results = self._router.each_block(run)
         self._ratios = kept if known is None else known
+        return results
 
     def _pool(self, rows: slice) -> Floats:
         leaves, tables = self._router.find_leaves(rows), self._router.trees.frozen().leaf_tables
@@ -147,11 +137,11 @@ class PooledCurves(StepCurves):
         sums = np.zeros((leaves.shape[1], tables.shape[1]))
         _add_tables(leaves, tables, sums)
         ratios = np.empty((len(sums), *self._periods.shares.shape))
-        _estimate_ratios(sums, self._periods, _PERIOD_PRIOR, _OVERALL_PRIOR, ratios)
+        _estimate_ratios(sums, self._periods, np.empty(ratios.shape[2]), ratios)
         return ratios
 
     def _count_events(self, times: Floats) -> Ints:
-        return self._times.searchsorted(times, side="right")
+        return self._timeline.event_times.searchsorted(times, side="right")
 
 
 @entry_kernel
@@ -165,31 +155,28 @@ def _add_tables(leaves: Ints, tables: Floats, sums: Floats) -> None:
 
 
 @entry_kernel
-def _estimate_ratios(
-    sums: Floats, periods: Periods, period_prior: float, overall_prior: float, ratios: Floats
-) -> None:
-    """Turn sums of leaves' tables into ratios. A row without leaves gets NaN."""
+def _estimate_ratios(sums: Floats, periods: Periods, overall: Floats, ratios: Floats) -> None:
+    """Turn sums of leaves' tables into ratios, or NaN without leaves. `overall` is room to work."""
     n_causes, n_periods = periods.shares.shape
     for row in range(len(sums)):
         expected, one_event = sums[row, n_causes * n_periods :], sums[row, sums.shape[1] - 1]
-        ratio = ratios[row]
-        for c in range(n_causes):
-            seen = due = overall_prior * one_event
-            for k in range(n_periods):
-                seen += sums[row, c * n_periods + k]
-                due += expected[k] * periods.levels[c, k]
-            for k in range(n_periods):
-                ratio[c, k] = seen / due * periods.levels[c, k]
-        prior = period_prior / n_periods * one_event
         for k in range(n_periods):
-            overall = 0.0
-            for c in range(n_causes):
-                overall += ratio[c, k]
-            # A high ratio multiplies the odds of an event, since a chance cannot pass 1.
-            damped = prior / (1 + periods.step[k] * max(overall - 1, 0.0))
-            for c in range(n_causes):
-                seen = sums[row, c * n_periods + k]
-                ratio[c, k] = (seen + damped * ratio[c, k]) / (expected[k] + prior)
+            overall[k] = 0.0
+        for c in range(n_causes):
+            observed, levels, ratio = sums[row, c * n_periods :], periods.levels[c], ratios[row, c]
+            seen = due = _OVERALL_PRIOR * one_event
+            for k in range(n_periods):
+                seen, due = seen + observed[k], due + expected[k] * levels[k]
+            for k in range(n_periods):
+                ratio[k] = seen / due * levels[k]
+                overall[k] += ratio[k]
+        prior = _PERIOD_PRIOR / n_periods * one_event
+        for c in range(n_causes):
+            observed, ratio = sums[row, c * n_periods :], ratios[row, c]
+            for k in range(n_periods):
+                # A high ratio multiplies the odds of an event, since a chance cannot pass 1.
+                damped = prior / (1 + periods.step[k] * max(overall[k] - 1, 0.0))
+                ratio[k] = (observed[k] + damped * ratio[k]) / (expected[k] + prior)
 
 
 @inner_kernel
@@ -219,10 +206,12 @@ def _has_no_curve(ratios: Floats, first: int, periods: Periods) -> bool:
 
 
 @entry_kernel
-def _fill_powers(ratios: Floats, periods: Periods, powers: Floats) -> None:
+def _fill_powers(block: Block, periods: Periods, powers: Floats, is_blank: Bools) -> None:
     for row in range(len(powers)):
-        for k in range(powers.shape[1]):
-            powers[row, k] = _power(_total_ratio(ratios[row], k), periods.step[k])
+        is_blank[row] = _has_no_curve(block.ratios[row], block.first[row], periods)
+    for k in range(powers.shape[1]):
+        for row in range(len(powers)):
+            powers[row, k] = _power(_total_ratio(block.ratios[row], k), periods.step[k])
 
 
 @entry_kernel
