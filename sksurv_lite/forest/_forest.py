@@ -9,8 +9,8 @@ import pandas as pd
 from sksurv_lite._core.checks import check_number, check_option, warn
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite.forest._base import TreeModel
 from sksurv_lite.forest._digests import digest_outcome, digest_rows
 from sksurv_lite.forest._growing.ensemble import grow_forest

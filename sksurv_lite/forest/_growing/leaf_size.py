@@ -23,8 +23,9 @@ _FEWEST_ROWS = 100
 _MOST_ROWS = 30_000  # to grow a pilot tree on, and to score it on
 _FIRST_SIZE, _STEP = 0.5, 3.0  # as multiples of the cube root
 _N_PERIODS = 8
-_PERIOD_PRIOR = 4.0  # events, which draw a leaf's ratio in a period towards its overall ratio
-_OVERALL_PRIOR = 0.3  # and that towards 1
+# In events. The first draws a leaf's ratio in a period towards its overall ratio.
+_LEAF_PERIOD_PRIOR = 4.0
+_LEAF_OVERALL_PRIOR = 0.3  # and this draws that towards 1
 
 
 def choose_leaf_rows(
@@ -104,8 +105,8 @@ class _Pilot:
         """Return each leaf's observed over expected events, by cause and period."""
         shares, tables = self.periods.shares, trees.leaf_tables
         counts = tables[:, :-1].reshape(len(tables), -1, shares.shape[1])
-        prior = _PERIOD_PRIOR * tables[:, -1, None, None]
-        overall = find_ratios(trees, shares, _OVERALL_PRIOR)[:, :-1, None]
+        prior = _LEAF_PERIOD_PRIOR * tables[:, -1, None, None]
+        overall = find_ratios(trees, shares, _LEAF_OVERALL_PRIOR)[:, :-1, None]
         ratios = (counts[:, :-1] + prior * overall * shares) / (counts[:, -1:] + prior)
         return ratios.reshape(len(tables), -1)
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sksurv_lite._core.typing import Array, Floats
-from sksurv_lite._data.features import Schema, Table
+from sksurv_lite._data.features import Schema
+from sksurv_lite._data.table import Table
 
 
 def complete_table(table: Table, schema: Schema, matrix: Floats, filled: Floats) -> Any:

@@ -9,8 +9,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite.forest._compile import entry_kernel, int64
 from sksurv_lite.forest._inspecting.out_of_bag import Judge
 from sksurv_lite.forest._predicting.routing import goes_right
