@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from sksurv_lite._core.typing import Array, Floats
 from sksurv_lite._curves.predictions import Predictions
 from sksurv_lite._curves.protocol import Curves
+from sksurv_lite._data.table import Table
 from sksurv_lite.base import SurvivalEstimator
 
 
@@ -46,11 +47,12 @@ class SurvivalView(Predictions):
 
     def transform(self, X: Any) -> Any:
         """Return X as the survival estimator sees it."""
-        transformers, estimator = _layers(self.model)
-        for transformer in transformers:
-            X = transformer.transform(X)
-        if transformers and isinstance(transformers[-1], RFE):  # it fits on a bare array
-            return X if hasattr(estimator, "feature_names_in_") else np.asarray(X)
+        for transformer in self._transformers():
+            X = (
+                _selected(transformer, X)
+                if isinstance(transformer, RFE)
+                else transformer.transform(X)
+            )
         return X
 
     def predict(self, X: Any, **options: Any) -> Floats:
@@ -110,6 +112,14 @@ def as_survival(model: Any) -> SurvivalView:
     (432, 2)
     """
     return model if isinstance(model, SurvivalView) else SurvivalView(model)
+
+
+def _selected(selector: RFE, X: Any) -> Any:
+    """Return the chosen columns as RFE gave them to its estimator, which varies with its version."""
+    chosen = selector.transform(X)
+    if not hasattr(selector.estimator_, "feature_names_in_"):
+        return np.asarray(chosen)
+    return Table(X).select(np.flatnonzero(selector.support_).tolist())
 
 
 def _layers(model: Any) -> tuple[list[Any], SurvivalEstimator]:

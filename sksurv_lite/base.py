@@ -19,7 +19,7 @@ from sksurv_lite._curves.predictions import Predictions
 from sksurv_lite._curves.protocol import Curves
 from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.design import learn_terms
-from sksurv_lite._data.features import Table, learn_complete_features
+from sksurv_lite._data.features import learn_complete_features
 from sksurv_lite._data.outcome import (
     RIGHT,
     Outcome,
@@ -28,6 +28,7 @@ from sksurv_lite._data.outcome import (
     without_zero_weights,
 )
 from sksurv_lite._data.subjects import Subjects, count_seen, remember_subjects
+from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
 from sksurv_lite._risk.certain_order import in_certain_order
 from sksurv_lite._risk.pairs import harrell
@@ -100,20 +101,22 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         self._fit(self._terms.design(matrix, np.arange(len(matrix))), outcome)
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: the mean chance of the event over quantiles of the training event times.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
+        cause : label, optional
+            One of `causes_`, in a model that has them.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             Higher means an earlier event.
         """
-        return self._risk_from_curves(X)
+        return self._risk_from_curves(X, cause=cause)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return Harrell's concordance index of `predict`: 0.5 is chance and 1 is perfect.

@@ -18,6 +18,7 @@ from sksurv_lite import make_target
 from sksurv_lite._core import state
 from tests.models import ALL, TIMES, customers, each, fit
 from tests.saved import answers
+from tests.saved.special import fit_special, special_answers
 from tests.saved.wrapped import wrapper_answers
 
 X, Y = customers()
@@ -29,6 +30,7 @@ pickle.dump([m.predict_survival_function(X, {TIMES}) for m in models], sys.stdou
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*follow-up is too short")  # nobody is cured
 def test_a_fresh_process_predicts_the_same():
     models = [fit(model, X, Y) for model in ALL]
     command = [sys.executable, "-c", LOAD_AND_PREDICT]
@@ -39,7 +41,7 @@ def test_a_fresh_process_predicts_the_same():
         assert_array_equal(survival, model.predict_survival_function(X, TIMES))
 
 
-VERSIONS = range(1, state.FORMAT_VERSION)
+VERSIONS = range(1, state.FORMAT_VERSION + 1)
 
 
 def load(name):
@@ -59,6 +61,24 @@ def test_stored_models_of_every_format_still_open(version):
 def test_stored_searches_and_views_of_every_format_still_open(version):
     wrappers, expected = load(f"wrappers_{version}")
     assert_allclose(wrapper_answers(**wrappers), expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_stored_causes_formulas_and_intervals_still_open(version):
+    for model, expected in load(f"special_{version}"):
+        assert_allclose(special_answers(model), expected, rtol=1e-9, atol=1e-12)
+
+
+def test_causes_formulas_and_intervals_are_saved_without_pickle_too():
+    for model in fit_special():
+        saved = skops.io.dumps(model)
+        loaded = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
+        assert_array_equal(special_answers(loaded), special_answers(model))
+
+
+def test_the_current_format_s_fixture_holds_every_estimator():
+    stored = {type(model) for model, _ in load(f"format_{state.FORMAT_VERSION}")}
+    assert stored == {type(model) for model in ALL}
 
 
 def test_two_records_cannot_share_a_name():
