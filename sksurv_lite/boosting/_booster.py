@@ -132,7 +132,7 @@ class GradientBoostingSurvival(SurvivalEstimator):
         self._train(X, y, sample_weight)
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, cause: Any = None) -> Floats:
         """Predict risk: the log hazard ratio to the average training row, averaged over time.
 
         A time counts by the number of pairs of rows that a concordance index compares then.
@@ -141,12 +141,15 @@ class GradientBoostingSurvival(SurvivalEstimator):
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             The rows to predict for.
+        cause : None
+            Only a model of competing causes takes one.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             Higher means an earlier event.
         """
+        self._refuse_cause(cause)
         level, drift = self._predictors(X)
         return level + self._mean_trend * drift
 
