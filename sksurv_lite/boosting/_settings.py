@@ -9,8 +9,9 @@ from sklearn.utils import check_random_state
 
 from sksurv_lite._core.checks import check_number, check_option
 from sksurv_lite._core.typing import Ints
-from sksurv_lite._data.features import Schema, Table
+from sksurv_lite._data.features import Schema
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._losses.piecewise import DRIFT
 from sksurv_lite.model_selection import EventStratifiedKFold
 

@@ -9,8 +9,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.protocol import Curves
-from sksurv_lite._data.features import Table
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.table import Table
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.boosting import GradientBoostingSurvival
 from sksurv_lite.competing._cause_specific import weight_parameter
