@@ -14,7 +14,30 @@ MARKER = "<!-- `python -m benchmarks --write-docs` writes what stands between th
 # The job, its rows, and the description of its data
 HEADLINES = [
     ("forest fit", MEDIUM, "20 trees"),
+    ("forest fit", LARGE, "10 trees"),
+    ("forest fit with causes", LARGE, "10 trees"),
+    ("forest fit with importance", MEDIUM, "20 trees"),
+    ("forest survival", MEDIUM, "20 trees"),
+    ("explain a forest", MEDIUM, "20 trees"),
+    ("booster fit", HUGE, ""),
     ("cox fit", LARGE, ""),
+    ("cox fit with entry", LARGE, ""),
+    ("cox ph test", LARGE, ""),
+    ("lasso path", LARGE, "continuous"),
+    ("fine-gray fit", LARGE, ""),
+    ("cause-specific cox fit", LARGE, ""),
+    ("weibull fit", LARGE, ""),
+    ("weibull fit to intervals", LARGE, ""),
+    ("spline fit", MEDIUM, ""),
+    ("cure fit", MEDIUM, ""),
+    ("kaplan-meier fit", HUGE, ""),
+    ("aalen-johansen fit with errors", LARGE, "continuous"),
+    ("turnbull fit", MEDIUM, "continuous"),
+    ("log-rank test", HUGE, ""),
+    ("concordance", HUGE, "continuous"),
+    ("brier with errors", LARGE, "at 5 times"),
+    ("auc", LARGE, "continuous, at 100 times"),
+    ("join snapshots", LARGE, ""),
 ]
 
 

@@ -115,7 +115,7 @@ def as_survival(model: Any) -> SurvivalView:
 
 
 def _selected(selector: RFE, X: Any) -> Any:
-    """Return the chosen columns as RFE gave them to its estimator, which varies with its version."""
+    """Return the chosen columns as RFE gave them to its estimator: an array, or a frame."""
     chosen = selector.transform(X)
     if not hasattr(selector.estimator_, "feature_names_in_"):
         return np.asarray(chosen)

@@ -160,8 +160,8 @@ def _read_levels(column: Any, name: str, levels: Array) -> Floats:
     if UNSEEN in recode:
         unseen = (level for level in distinct.tolist() if level not in code_of)
         warn(
-            f"Column {name!r} has levels unseen in training: {listing(unseen)}. A forest takes "
-            "them as missing, and other models as the training average."
+            f"Column {name!r} has levels unseen in training: {listing(unseen)}. Trees take them "
+            "as missing, and other models as the training average."
         )
     return np.array([*recode, np.nan])[codes]
 

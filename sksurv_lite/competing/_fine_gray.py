@@ -6,14 +6,15 @@ import numpy as np
 
 from sksurv_lite._core.checks import check_number, listing, warn
 from sksurv_lite._core.state import atomic
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._curves.proportional import ProportionalCurves
 from sksurv_lite._curves.protocol import Tail
 from sksurv_lite._data.columns import check_same_index, sum_by
 from sksurv_lite._data.design import LazyDesign
-from sksurv_lite._data.outcome import NO_CAUSE, Outcome, find_cause
+from sksurv_lite._data.outcome import NO_CAUSE, Outcome
 from sksurv_lite._data.table import Table
 from sksurv_lite._losses.fine_gray import FineGrayLikelihood, FineGrayPoint
+from sksurv_lite._regression import solution_without_variance
 from sksurv_lite._solvers.newton import Solution
 from sksurv_lite._solvers.variance import read_clusters, sandwich, warn_of_few_clusters
 from sksurv_lite.cox._model import CoxModel
@@ -113,6 +114,8 @@ class FineGray(CoxModel):
         check_same_index(X=X, y=y, cluster=cluster)
         check_number("alpha", self.alpha)
         table, outcome, used = self._read_counted(X, y, sample_weight)
+        if outcome.cause is not None and not outcome.event.any():
+            return self._fit_without_the_cause(table, outcome, used)
         has_subjects = outcome.subject is not None and np.bincount(outcome.subject).max() > 1
         clusters = read_clusters(True if has_subjects else None, cluster, outcome, used)
         sample = self._make_sample(table, outcome, used, self.alpha > 0, robust=True)
@@ -183,10 +186,25 @@ class FineGray(CoxModel):
         self._has_rivals = len(causes) > 1
         if self.cause is None and len(causes) == 1:
             self.cause_ = causes.tolist()[0]
-        elif len(causes) and (self.cause is None or find_cause(causes, self.cause) is None):
+        elif len(causes) and self.cause is None:
             raise ValueError(
                 f"cause must be one of those in y: {listing(causes)}; got {listing([self.cause])}."
             )
+
+    def _fit_without_the_cause(self, table: Table, outcome: Outcome, used: Bools | None) -> Self:
+        """Keep no effect and no incidence, so that a fold which lacks a rare cause still works."""
+        any_event = outcome.replace(event=outcome.cause != NO_CAUSE)
+        sample = self._make_sample(table, any_event, used, self.alpha > 0, robust=True)
+        self._find_cause(self.cause_)  # which warns
+        problem = self._pose(sample)
+        self._keep_fit(
+            solution_without_variance(problem, np.zeros(problem.n_terms), 0, True), sample
+        )
+        never = np.zeros(len(self._baselines.times))
+        self._baselines = self._baselines._replace(hazard=never, log_drop=never)
+        self._offsets = np.zeros(len(self._baselines.ends))
+        self.n_events_, self.log_likelihood_, self.aic_, self.bic_ = 0, 0.0, 0.0, 0.0
+        return self
 
     def _keep_sandwich(self, solution: Solution, outcome: Outcome, clusters: Ints | None) -> None:
         """Replace the inverse information, which does not hold with censoring weights."""

@@ -184,7 +184,6 @@ def test_refusals():
     model = FineGray(cause=1).fit(X, Y)
     for call, message in [
         (lambda: FineGray().fit(X, Y), "cause must be one of those in y: 1, 2, 3"),
-        (lambda: FineGray(cause=4).fit(X, Y), "cause must be one of those in y"),
         (lambda: FineGray(cause="1").fit(X, Y), "cause must be one label"),
         (lambda: model.fit(X, make_target(time=Y["time"], event=Y["event"])), "censored_value"),
         (lambda: model.predict(X, cause=2), "for 1 only"),
@@ -222,3 +221,13 @@ def test_a_backtest_judges_its_own_cause():
             for cause in (None, "default")
         )
     pd.testing.assert_frame_equal(unsaid, said)
+
+
+@pytest.mark.parametrize("strata", [None, 1])
+def test_a_cause_that_the_fold_lacks_has_no_incidence(strata):
+    y = make_target(time=np.arange(1, 9), event=[1, 0, 2, 1, 0, 1, 2, 0], censored_value=0)
+    x = np.column_stack([np.arange(8.0), np.arange(8) % 2])
+    with pytest.warns(UserWarning, match="3 has incidence 0"):
+        model = FineGray(cause=3, strata=strata).fit(x, y)
+    assert not model.predict_event_probability(x, [2, 7]).any()
+    assert not model.predict(x).any()
