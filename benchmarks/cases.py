@@ -144,7 +144,7 @@ def _forests() -> list[list[Case]]:
     sksurv, src = "scikit-survival", "randomForestSRC"
     return [
         cases("tree fit", judge=held_out_concordance, tolerance=0.03),
-        forest("forest fit", over(sksurv, 100, 200) + over(src, 15, 25), least=10),
+        forest("forest fit", over(sksurv, 100, 200) + over(src, 15, 25), least=12),
         forest("forest fit, exact", over(sksurv, 50), like="forest fit"),
         forest("forest fit, logrank_score"),
         forest("forest fit, logrank_random"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import report
-from benchmarks.case import LARGE, MEDIUM
+from benchmarks.case import HUGE, LARGE, MEDIUM
 
 MARKER = "<!-- `python -m benchmarks --write-docs` writes what stands between these two lines. -->"
 # The job, its rows, and the description of its data
@@ -19,7 +19,7 @@ HEADLINES = [
     ("forest fit with importance", MEDIUM, "20 trees"),
     ("forest survival", MEDIUM, "20 trees"),
     ("explain a forest", MEDIUM, "20 trees"),
-    ("booster fit", HUGE, ""),
+    ("booster fit", HUGE, "continuous"),
     ("cox fit", LARGE, ""),
     ("cox fit with entry", LARGE, ""),
     ("cox ph test", LARGE, ""),

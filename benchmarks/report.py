@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchmarks import cases, startup
 from benchmarks.case import HUGE, Case
+from benchmarks.data import Shape
 from benchmarks.process import LIBRARIES, PEERS
 
 MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 15, 11
@@ -104,6 +105,9 @@ def limits(results: dict) -> pd.DataFrame:
     def answers(case: Case) -> tuple[float, float]:
         return read(case, "answer", "scikit-survival"), read(case, "answer")
 
+    def relative(job: str, other: str, shape: Shape) -> float:
+        return read(Case(job, shape)) / read(Case(other, shape))
+
     cox, forest = cases.LARGEST_COX, cases.LARGEST_FOREST
     at_most = {
         key: (results.get(key, {}).get("seconds", np.nan), step[-1])
@@ -128,6 +132,22 @@ def limits(results: dict) -> pd.DataFrame:
         "Forest on 10,000 x 20: scikit-survival's held-out C less ours": (
             np.subtract(*answers(Case("forest fit", cases.PICKLE.shape))),
             0.005,
+        ),
+        "Forest of 300 trees: time of a probability with `given`, over that of `predict`": (
+            relative("forest probability with given", "forest risk", Shape(MEDIUM, trees=300)),
+            3,
+        ),
+        "Default stack on 10,000 x 20: time over that of the default forest": (
+            relative("stack fit", "default forest fit", Shape(MEDIUM)),
+            5,
+        ),
+        "Brier score of 1,000,000 x 25: time with `given`, over that without": (
+            relative("brier with given", "brier", Shape(HUGE, columns=5, times=25)),
+            2,
+        ),
+        "Booster on 1,000,000 x 20: memory beyond X (GB)": (
+            read(Case("booster fit", Shape(HUGE, distinct=0)), "extra_mb") / 1000,
+            2,
         ),
     }
     at_least = {

@@ -16,11 +16,12 @@ CASES = [
         **JUDGED,
     ),
     cases("stack fit", MEDIUM, alone=True),
+    cases("default forest fit", MEDIUM, alone=True),
 ]
 
 
 def ours(d):
-    from sksurv_lite import GradientBoostingSurvival, SurvivalStack
+    from sksurv_lite import GradientBoostingSurvival, RandomSurvivalForest, SurvivalStack
 
     def job(model):
         return lambda: model.fit(d.X, d.y), lambda fitted: fitted.predict(d.held_out.X)
@@ -30,6 +31,7 @@ def ours(d):
         "booster fit, proportional": job(
             GradientBoostingSurvival(proportional=True, random_state=0)
         ),
+        "default forest fit": job(RandomSurvivalForest(random_state=0)),
         "stack fit": job(SurvivalStack(random_state=0)),
     }
 

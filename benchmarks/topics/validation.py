@@ -20,6 +20,7 @@ CASES = [
     cases("calibration summary", MEDIUM, LARGE),
     cases("net benefit", MEDIUM, LARGE),
     cases("brier with given", LARGE, HUGE, columns=5, times=25, alone=True),
+    cases("brier", HUGE, columns=5, times=25, alone=True),
 ]
 
 
