@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import cases, startup
-from benchmarks.case import HUGE, Case
+from benchmarks.case import HUGE, MEDIUM, Case
 from benchmarks.data import Shape
 from benchmarks.process import LIBRARIES, PEERS
 
