@@ -47,12 +47,10 @@ class SurvivalView(Predictions):
 
     def transform(self, X: Any) -> Any:
         """Return X as the survival estimator sees it."""
-        for transformer in self._transformers():
-            X = (
-                _selected(transformer, X)
-                if isinstance(transformer, RFE)
-                else transformer.transform(X)
-            )
+        transformers, estimator = _layers(self.model)
+        for step in transformers:
+            wraps_it = isinstance(step, RFE) and step.estimator_ is estimator
+            X = _selected(step, X) if wraps_it else step.transform(X)
         return X
 
     def predict(self, X: Any, **options: Any) -> Floats:

@@ -11,7 +11,7 @@ import sksurv_lite
 FIT = """
 import sksurv_lite as sl
 y = sl.make_target(time=[1, 2, 3, 4], event=[1, 0, 1, 0])
-print(sl.KaplanMeier().fit(None, y).predict_survival_function(None, 3).item())
+print(sl.KaplanMeier().fit(None, y).predict_survival_function(None, 3).round(12).item())
 """
 SEARCH = """
 from sklearn.model_selection import GridSearchCV

@@ -20,6 +20,8 @@ from sksurv_lite.parametric._location_scale import LocationScaleCurves
 
 # A log scale beyond this, in the solver's units, is on its way to an infinite one.
 _LOG_SCALE_LIMIT = 16
+# So is a generalised gamma's Q beyond this, if the fit has not settled.
+_SHAPE_LIMIT = 50
 
 
 class LocationScaleRegression(SmoothRegression):
@@ -60,6 +62,12 @@ class LocationScaleRegression(SmoothRegression):
                 "features predict them exactly. Use more events, fewer columns, or "
                 "distribution='exponential'."
             )
+
+    def _warn_about(self, solution: Solution) -> None:
+        if self._family.has_shape and not solution.converged:
+            shape = len(self.coef_) + self._layout().positions(2).start
+            solution.diverging[shape] |= abs(solution.iterate.params[shape]) > _SHAPE_LIMIT
+        super()._warn_about(solution)
 
     def _why_unbounded(self, diverging: Bools) -> str:
         reason = super()._why_unbounded(diverging)
