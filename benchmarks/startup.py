@@ -41,6 +41,8 @@ def run(results: dict) -> Iterator[str]:
     """Fill in `results`, and yield each new key. The steps share caches, so all run or none."""
     if all(key in results for key in KEYS):
         return
+    # An install compiles the bytecode, which a checkout may still lack.
+    subprocess.run([sys.executable, "-c", "import sksurv_lite"], cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as folder:
         for key, (setup, timed, cache, _) in STEPS.items():
             code = f"{_BASE}; {setup}; t = time.monotonic(); {timed}; print(time.monotonic() - t)"

@@ -15,7 +15,7 @@ from sksurv_lite._core.ties import distinct_times
 from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._curves.protocol import Tail
 from sksurv_lite._data.columns import check_same_index, float_frame
-from sksurv_lite._data.design import make_design
+from sksurv_lite._data.design import blocks, make_design
 from sksurv_lite._data.outcome import (
     INTERVAL,
     RIGHT,
@@ -149,8 +149,7 @@ class SmoothRegression(OptionalFeatures):
         time, error = self._curves_from(predictors).quantile(quantile, None), np.nan
         with np.errstate(all="ignore"):
             if self._solver_covariance is not None:
-                slopes = self._quantile_slopes(quantile, predictors, matrix, other)
-                error = np.sqrt(np.einsum("ij,ij->i", slopes @ self._solver_covariance, slopes))
+                error = self._quantile_errors(quantile, predictors, matrix, other)
             margin = critical_value(level) * error
             if self._log_time:
                 columns = time, time * error, time / np.exp(margin), time * np.exp(margin)
@@ -338,10 +337,10 @@ class SmoothRegression(OptionalFeatures):
         self._without_zero_times(outcome)
         return curves.log_likelihood(outcome)
 
-    def _quantile_slopes(
+    def _quantile_errors(
         self, share: float, predictors: list[Floats], matrix: Floats, other: Floats
     ) -> Floats:
-        """Return the slopes of each row's quantile, or of its log, by the solver's parameters."""
+        """Return the standard error of each row's quantile, or of its log."""
 
         def nudged(j: int, step: float) -> Floats:
             step *= self._unit if j == 0 else 1
@@ -353,5 +352,9 @@ class SmoothRegression(OptionalFeatures):
         for j, equation in enumerate(self._equations()):
             slope = (nudged(j, _NUDGE) - nudged(j, -_NUDGE)) / (2 * _NUDGE)
             columns += [slope, slope * other][: 1 + equation.has_terms]
-        design = self._terms.design(matrix, np.arange(len(matrix)))
-        return np.hstack([np.multiply(design, columns[0], out=design), *columns])
+        variance = np.empty(len(matrix))
+        for block in blocks(len(matrix)):
+            design = self._terms.design(matrix, np.arange(block.start, block.stop))
+            slopes = np.hstack([design * columns[0][block], *(part[block] for part in columns)])
+            variance[block] = np.einsum("ij,ij->i", slopes @ self._solver_covariance, slopes)
+        return np.sqrt(variance)
