@@ -1,5 +1,6 @@
 """Sphinx settings for the manual and the API reference."""
 
+import re
 from pathlib import Path
 
 import sksurv_lite
@@ -12,7 +13,7 @@ myst_heading_anchors = 3
 
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 autosummary_ignore_module_all = False
 
 _README_LINKS = {
@@ -31,6 +32,14 @@ def _front_page(app, name, source):
         source[0] = f"{readme}\n{source[0]}"
 
 
+def _keep_underscores(app, what, name, member, options, lines):
+    """Escape the last underscore of a fitted attribute, which would otherwise mark a link."""
+    for k, line in enumerate(lines):
+        if re.match(r"\w+_?(, \w+)*( : |,?$)", line):
+            lines[k] = re.sub(r"(?<=\w)_(?=,| : |$)", r"\\_", line)
+
+
 def setup(app):
-    """Open the site with the README."""
+    """Open the site with the README, and keep attributes' names whole."""
+    app.connect("autodoc-process-docstring", _keep_underscores, priority=400)
     app.connect("source-read", _front_page)

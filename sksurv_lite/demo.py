@@ -1,4 +1,4 @@
-"""Tune every kind of model on the GBSG2 trial: `python -m sksurv_lite.demo`."""
+"""Tune eight models on the GBSG2 trial: `python -m sksurv_lite.demo`."""
 
 from typing import Any
 

@@ -146,7 +146,8 @@ class SmoothRegression(OptionalFeatures):
         matrix = self._schema.complete_rows(self._schema.encode(table))
         other = self._other_design(table, matrix)
         predictors = self._predictors(matrix, other)
-        time, error = self._curves_from(predictors).quantile(quantile, None), np.nan
+        time = self._curves_from(predictors).quantile(quantile, None)
+        error: Floats = np.full(len(time), np.nan)
         with np.errstate(all="ignore"):
             if self._solver_covariance is not None:
                 error = self._quantile_errors(quantile, predictors, matrix, other)
@@ -154,7 +155,7 @@ class SmoothRegression(OptionalFeatures):
             if self._log_time:
                 columns = time, time * error, time / np.exp(margin), time * np.exp(margin)
             else:
-                columns = time, np.full(len(time), error), time - margin, time + margin
+                columns = time, error, time - margin, time + margin
         return float_frame(dict(zip(("time", "se", "lower", "upper"), columns, strict=True)))
 
     # What a model supplies
