@@ -13,7 +13,7 @@ from sksurv_lite._core.checks import listing
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.state import atomic, from_saved, to_saved
 from sksurv_lite._core.ties import distinct_times
-from sksurv_lite._core.typing import Floats
+from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._curves.grid import HazardCurves
 from sksurv_lite._curves.predictions import Predictions
 from sksurv_lite._curves.protocol import Curves
@@ -91,9 +91,7 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         -------
         self
         """
-        table, outcome = self._read_rows(X, y, sample_weight)
-        outcome, used = without_zero_weights(outcome)
-        require_events(outcome)
+        table, outcome, used = self._read_training_rows(X, y, sample_weight)
         self._schema, matrix = learn_complete_features(table, used)
         self._terms = learn_terms(matrix, self._schema.n_levels, outcome.weight, False)
         self._follow_up = outcome.begin, float(outcome.time.max())
@@ -236,6 +234,15 @@ class SurvivalEstimator(Predictions, BaseEstimator):
         if reset:
             self._subjects = remember_subjects(table, y, outcome)
         return table, outcome
+
+    def _read_training_rows(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Table, Outcome, Bools | None]:
+        """Return X, and the outcome and mask of the rows that count, which must hold an event."""
+        table, outcome = self._read_rows(X, y, sample_weight)
+        outcome, used = without_zero_weights(outcome)
+        require_events(outcome)
+        return table, outcome, used
 
     def _refuse_seen_subjects(self, X: Any, y: Any) -> None:
         """Refuse to score rows that a plain split has parted from their subjects' other rows."""

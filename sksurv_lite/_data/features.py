@@ -50,6 +50,12 @@ class Schema(NamedTuple):
                 matrix[:, j] = _read_levels(column, name, levels)
         return matrix
 
+    def encode_checked(self, table: Table, *, allow_missing: bool) -> Floats:
+        """Return the matrix of `encode`, once `check_finite` has passed it."""
+        matrix = self.encode(table)
+        self.check_finite(matrix, allow_missing=allow_missing)
+        return matrix
+
     def check_finite(
         self, matrix: Floats, *, allow_missing: bool = False, used: Bools | None = None
     ) -> None:

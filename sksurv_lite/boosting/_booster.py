@@ -9,7 +9,6 @@ from sklearn.utils import Tags
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.features import learn_features
-from sksurv_lite._data.outcome import require_events, without_zero_weights
 from sksurv_lite._losses.piecewise import DRIFT, LEVEL
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.boosting._curves import PeriodBaseline, PeriodCurves
@@ -173,9 +172,7 @@ class GradientBoostingSurvival(SurvivalEstimator):
 
     def _train(self, X: Any, y: Any, sample_weight: Any) -> Training:
         load_lightgbm()
-        table, outcome = self._read_rows(X, y, sample_weight)
-        outcome, used = without_zero_weights(outcome)
-        require_events(outcome)
+        table, outcome, used = self._read_training_rows(X, y, sample_weight)
         self._schema, matrix = learn_features(table, used)
         self._schema.check_finite(matrix, allow_missing=True)
         plan = settle(self, table, self._schema, outcome)
@@ -208,9 +205,8 @@ class GradientBoostingSurvival(SurvivalEstimator):
         return PeriodCurves(self._baseline, level, drift)
 
     def _read_codes(self, X: Any) -> Array:
-        table = self._read_table(X)
-        matrix = self._schema.encode(table)
-        self._schema.check_finite(matrix, allow_missing=True)
+        table = self._read_table(X)  # first, as it refuses an unfitted model
+        matrix = self._schema.encode_checked(table, allow_missing=True)
         return self._binning.encode(matrix)
 
     def _predictors(self, X: Any) -> Floats:

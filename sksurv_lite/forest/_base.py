@@ -81,10 +81,8 @@ class TreeModel(SurvivalEstimator):
         return matrix, outcome
 
     def _read_matrix(self, X: Any) -> Floats:
-        table = self._read_table(X)
-        matrix = self._schema.encode(table)
-        self._schema.check_finite(matrix, allow_missing=True)
-        return matrix
+        table = self._read_table(X)  # first, as it refuses an unfitted model
+        return self._schema.encode_checked(table, allow_missing=True)
 
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))

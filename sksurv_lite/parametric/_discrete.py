@@ -17,12 +17,7 @@ from sksurv_lite._curves.protocol import Tail, row_blocks
 from sksurv_lite._data.columns import check_same_index, float_frame
 from sksurv_lite._data.design import learn_terms, make_design
 from sksurv_lite._data.features import learn_features
-from sksurv_lite._data.outcome import (
-    Outcome,
-    check_same_rows,
-    require_events,
-    without_zero_weights,
-)
+from sksurv_lite._data.outcome import Outcome, check_same_rows
 from sksurv_lite._data.table import Table
 from sksurv_lite._risk.periods import Exposure, Spells, in_periods
 from sksurv_lite._solvers.period_problem import PeriodProblem
@@ -134,9 +129,7 @@ class DiscreteHazard(OptionalFeatures):
         check_same_index(X=X, y=y, cluster=cluster)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # the two kinds of fit have different attributes
-        table, outcome = self._read_rows(X, y, sample_weight)
-        outcome, used = without_zero_weights(outcome)
-        require_events(outcome)
+        table, outcome, used = self._read_training_rows(X, y, sample_weight)
         self._period, spells = float(self.period), Spells.of(outcome, self.period)
         if self.estimator is None:
             self._fit_regression(table, outcome, used, spells, cluster)
@@ -306,8 +299,7 @@ class DiscreteHazard(OptionalFeatures):
         if self.estimator_ is None:
             inputs = self._linear_predictor(table)[:, None]
         else:
-            matrix = self._schema.encode(table)
-            self._schema.check_finite(matrix, allow_missing=self._allows_nan())
+            matrix = self._schema.encode_checked(table, allow_missing=self._allows_nan())
             inputs = self._terms.design(matrix, np.arange(len(matrix)))
         return HazardCurves(self._cumulative_hazard, inputs, self._ends, *self._follow_up)
 
