@@ -1,4 +1,9 @@
-"""The forest beside its fastest peers, at equal settings, and the call list that it makes."""
+"""The forest beside its fastest peers, at equal settings, and the call list that it makes.
+
+These peers draw 63.2% of the rows without replacement, as many as a bootstrap has distinct rows.
+In a bootstrap they would count a repeated row towards the leaf limit again, and grow 60% more
+leaves than we do.
+"""
 
 from functools import cache
 
@@ -37,7 +42,7 @@ def with_comprisk(d):
     from comprisk import CompetingRiskForest
 
     def job(status):
-        options = {"min_samples_leaf": LEAF, "max_depth": 64, "samptype": "swr", "device": "cpu"}
+        options = {"min_samples_leaf": LEAF, "max_depth": 64, "samptype": "swor", "device": "cpu"}
         forest = CompetingRiskForest(n_estimators=d.shape.trees, **options, **SETTINGS)
         return forest.fit(d.X, d.time, status)
 
@@ -51,7 +56,7 @@ def with_rftvc(d):
     from rftvc import SurvivalForestTV, make_survival_y
 
     def fit():
-        options = {"min_ids_leaf": LEAF, "min_events_leaf": 1, "bootstrap": True}
+        options = {"min_ids_leaf": LEAF, "min_events_leaf": 1, "bootstrap": False}
         forest = SurvivalForestTV(n_estimators=d.shape.trees, **options, **SETTINGS)
         return forest.fit(d.X, make_survival_y(d.time, d.event))
 
