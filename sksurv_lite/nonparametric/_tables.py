@@ -11,6 +11,9 @@ from sksurv_lite._risk.life_table import LifeTable
 
 Columns = dict[str, Floats]
 
+# Quantiles are first sought at one event time in this many.
+_STRIDE = 1024
+
 
 def check_lines(n_lines: int) -> None:
     """Refuse a table that would not fit in memory, before any of it is made."""
@@ -51,7 +54,7 @@ def since_earlier_time(table: LifeTable, times: Floats, counts: Floats) -> Float
 
 def quantiles(table: LifeTable, shares: Floats, level: float, conf_type: str) -> Columns:
     """Return when the curve and its two bounds reach each share; NaN where they never do."""
-    lines = np.flatnonzero(table.events > 0)
+    lines = _lines_near(table, np.sort(1 - shares), level, conf_type)
     bounds, n_groups = np.searchsorted(lines, table.bounds), len(table.bounds) - 1
     band = survival_band(table.log_drop[lines], table.variance[lines], level, conf_type)
     # The curve and its two bounds, one after another, as if they were three times the groups
@@ -65,6 +68,26 @@ def quantiles(table: LifeTable, shares: Floats, level: float, conf_type: str) ->
     found = np.column_stack([curves.quantile(share, None, "flat") for share in shares])
     time, lower, upper = np.where(np.isinf(found), np.nan, found).reshape(3, -1)
     return {"quantile": np.tile(shares, n_groups), "time": time, "lower": lower, "upper": upper}
+
+
+def _lines_near(table: LifeTable, heights: Floats, level: float, conf_type: str) -> Ints:
+    """Return lines with events, among them each at which a curve or bound first passes a height.
+
+    The band is costly, so it is worked out at a few marks, which limit where it is between them.
+    """
+    lines = np.flatnonzero(table.events > 0)
+    if len(marks := lines[::_STRIDE]) < 4:
+        return lines
+    log_drop, widest = table.log_drop[marks], np.maximum.reduceat(table.variance, marks)[:-1]
+    # For one variance, the lower bound of every kind is least at one end of a range of log drops.
+    ends = np.array([log_drop[:-1], log_drop[1:]])
+    lowest = np.nan_to_num(survival_band(ends, widest, level, conf_type)["lower"]).min(axis=0)
+    highest = survival_band(log_drop, table.variance[marks], level, conf_type)["upper"][:-1]
+    may_pass = heights.searchsorted(lowest * 0.999999) < heights.searchsorted(highest * 1.000001)
+    changes_group = np.diff(table.bounds.searchsorted(marks, side="right")) > 0
+    is_kept = np.append(may_pass | changes_group, True).repeat(_STRIDE)[: len(lines)]
+    is_kept[::_STRIDE] = True
+    return lines[is_kept]
 
 
 @kernel
