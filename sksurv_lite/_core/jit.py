@@ -14,7 +14,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile `function` on its first call, and cache the result where a folder is writable."""
+    """Compile `function` on its first call, and cache the result where a folder is writable.
+
+    Pass it any large array that it fills. NumPy asks for huge pages and Numba does not, so the same
+    array takes several times as long to map inside a kernel.
+    """
     jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     dispatcher = jit(**options)(function)
     with suppress(RuntimeError):  # Numba's answer to a read-only install with no cache folder

@@ -28,11 +28,10 @@ def rank_values(values: Array, tolerance: float = 0.0) -> tuple[Array, Ints]:
     order, ordered = sort_with_order(values)
     is_new = starts_of_runs(ordered, tolerance)
     rank = np.empty(len(order), np.intp)
-    if is_new.all():
-        rank[order] = np.arange(len(order))
-    else:
-        rank[order], ordered = np.cumsum(is_new) - 1, ordered[is_new]
-    return ordered, rank if codes is None else rank.take(codes)
+    _spread_ranks(order, is_new, rank)
+    if codes is not None:
+        _recode(codes, rank)
+    return ordered if is_new.all() else ordered.compress(is_new), rank if codes is None else codes
 
 
 def factorize(column: Any) -> tuple[Ints, Any]:
@@ -52,15 +51,18 @@ def sort_with_order(values: Array) -> tuple[Ints, Array]:
         order = np.argsort(values)
         return order, values[order]
     mask = (1 << len(values).bit_length()) - 1
-    order = values.astype(np.float64, copy=False).view(np.int64) & ~mask
-    order |= np.arange(len(values))
+    bits, order = values.astype(np.float64, copy=False).view(np.int64), np.arange(len(values))
+    order ^= bits  # these three steps need no array besides
+    order &= mask
+    order ^= bits
     order.view(np.float64).sort()
     order &= mask
     ordered = values.take(order)
-    if not is_ascending(ordered):  # some differ only in those digits; a merge sort mends that fast
-        mended = np.argsort(ordered, kind="stable")
-        return order[mended], ordered[mended]
-    return order, ordered
+    # Values that differ only in those digits may be out of order, though they are seldom many.
+    if is_ascending(ordered) or (ordered.dtype == np.float64 and _mend(order, ordered)):
+        return order, ordered
+    mended = np.argsort(ordered, kind="stable")
+    return order[mended], ordered[mended]
 
 
 def is_ascending(values: Floats) -> bool:
@@ -92,6 +94,35 @@ def _merge_repeats(values: Array) -> tuple[Ints | None, Array]:
     keys = read_only(np.ascontiguousarray(values).view(np.uint64))
     count = _hash_codes(keys, np.uint64(64 - bits), table, distinct, codes)
     return (codes, distinct[:count].view(values.dtype)) if count else (None, values)
+
+
+@kernel
+def _mend(order: Ints, ordered: Floats) -> bool:
+    """Finish a sort by insertion, and say whether that took no more than a move a value."""
+    moves_left = len(order)
+    for start in range(1, len(order)):
+        k = start
+        while k > 0 and ordered[k] < ordered[k - 1]:
+            ordered[k - 1], ordered[k] = ordered[k], ordered[k - 1]
+            order[k - 1], order[k] = order[k], order[k - 1]
+            k, moves_left = k - 1, moves_left - 1
+        if moves_left < 0:
+            return False
+    return True
+
+
+@kernel
+def _spread_ranks(order: Ints, is_new: Bools, rank: Ints) -> None:
+    place = -1
+    for k in range(len(order)):
+        place += is_new[k]
+        rank[order[k]] = place
+
+
+@kernel
+def _recode(codes: Ints, new_codes: Ints) -> None:
+    for row in range(len(codes)):
+        codes[row] = new_codes[np.uint64(codes[row])]
 
 
 @kernel

@@ -13,27 +13,17 @@ def count_before(counts: Array) -> Ints:
     return totals
 
 
-@kernel
 def cumsum_within(values: Floats, bounds: Ints, reverse: bool) -> Floats:
     """Return running sums that start afresh in each group."""
     sums = np.empty(len(values))
-    for group in range(len(bounds) - 1):
-        total = 0.0
-        for step in range(bounds[group + 1] - bounds[group]):
-            k = bounds[group + 1] - 1 - step if reverse else bounds[group] + step
-            total += values[k]
-            sums[k] = total
+    _fill_sums(values, bounds, reverse, sums)
     return sums
 
 
-@kernel
 def sort_by_code(codes: Ints, starts: Ints) -> Ints:
     """Return the stable order of `codes`, given where each code starts in it."""
     order = np.empty(len(codes), np.intp)
-    cursor = starts.copy()
-    for row in range(len(codes)):
-        order[cursor[codes[row]]] = row
-        cursor[codes[row]] += 1
+    _fill_order(codes, starts.copy(), order)
     return order
 
 
@@ -43,10 +33,32 @@ def group_rows(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:
     return sort_by_code(codes, starts), starts
 
 
-@kernel
 def last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) -> Ints:
     """Return, for each target of each row, the last of its group's values that is not above it."""
     found = np.empty(targets.shape, np.intp)
+    _search(values, bounds, groups, targets, found)
+    return found
+
+
+@kernel
+def _fill_sums(values: Floats, bounds: Ints, reverse: bool, sums: Floats) -> None:
+    for group in range(len(bounds) - 1):
+        total = 0.0
+        for step in range(bounds[group + 1] - bounds[group]):
+            k = bounds[group + 1] - 1 - step if reverse else bounds[group] + step
+            total += values[k]
+            sums[k] = total
+
+
+@kernel
+def _fill_order(codes: Ints, cursor: Ints, order: Ints) -> None:
+    for row in range(len(codes)):
+        order[cursor[codes[row]]] = row
+        cursor[codes[row]] += 1
+
+
+@kernel
+def _search(values: Floats, bounds: Ints, groups: Ints, targets: Floats, found: Ints) -> None:
     for row in range(targets.shape[0]):
         for column in range(targets.shape[1]):
             low = bounds[groups[row]]
@@ -56,4 +68,3 @@ def last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) ->
                 low += half * (values[low + half] <= targets[row, column])
                 length -= half
             found[row, column] = low
-    return found

@@ -48,7 +48,7 @@ class Outcome:
     @property
     def has_fractional_weights(self) -> bool:
         """Whether the weights cannot be read as counts of identical rows."""
-        return bool((self.weight != np.floor(self.weight)).any())
+        return bool((self.weight != 1).any() and (self.weight != np.floor(self.weight)).any())
 
     @property
     def needs_robust_variance(self) -> bool:

@@ -27,7 +27,8 @@ class Observation:
         self.outcome, self.slots = outcome, index_times(outcome)
         self.at_risk, self.events, jumps = tally(self.slots, outcome.event, outcome.weight)
         surviving = survival_before(jumps, self.slots.bounds, True)
-        self.chance = self.at_risk / (surviving * outcome.weight.sum())
+        surviving *= outcome.weight.sum()
+        self.chance = np.divide(self.at_risk, surviving, out=surviving)
 
     def before(self, times: Floats) -> Floats:
         """Return G(t-), which keeps its last value after the last time."""

@@ -87,42 +87,51 @@ class Tally(NamedTuple):
 
 def tally(slots: Slots, event: Bools, weight: Floats) -> Tally:
     """Count the rows in each slot."""
-    # NumPy's large arrays get huge pages and Numba's do not, which tells when rows are scattered.
-    counts = Tally(*(np.full(len(slots.times), 0.0) for _ in Tally._fields))
-    _fill_tally(slots.bounds, slots.first, slots.last, event, weight, counts)
+    return _tally_ends(slots, event, weight, *slots.ending_by(event, weight))
+
+
+def _tally_ends(
+    slots: Slots, event: Bools, weight: Floats, censored: Floats, events: Floats
+) -> Tally:
+    """Count from the weight that ends in each slot. `censored` is overwritten."""
+    counts = Tally(censored, events, np.empty(len(events)))
+    entering = change_in_spared = None
+    if slots.first is not None:
+        entering, change_in_spared = np.full(len(events), 0.0), np.full(len(events) + 1, 0)
+        _count_entries(slots.first, slots.last, event, weight, entering, change_in_spared)
+    _fill_tally(slots.bounds, entering, change_in_spared, counts)
     return counts
 
 
 @kernel
+def _count_entries(
+    first: Ints, last: Ints, event: Bools, weight: Floats, entering: Floats, change_in_spared: Ints
+) -> None:
+    """Entries are subtracted, which leaves round-off, so count rows to know when none is spared."""
+    for row in range(len(last)):
+        entering[first[row]] += weight[row]
+        change_in_spared[first[row]] -= 1
+        change_in_spared[last[row] + 1 - event[row]] += 1
+
+
+@kernel
 def _fill_tally(
-    bounds: Ints, first: Ints | None, last: Ints, event: Bools, weight: Floats, counts: Tally
+    bounds: Ints, entering: Floats | None, change_in_spared: Ints | None, counts: Tally
 ) -> None:
     """Go back in time: a row joins the risk set at its last slot, and leaves it after its first."""
-    n_slots, (at_risk, events, jumps) = bounds[-1], counts
-    for row in range(len(last)):
-        at_risk[last[row]] += weight[row]
-        events[last[row]] += weight[row] * event[row]
-    if first is not None:
-        # Entries are subtracted, which leaves round-off, so count rows to know when none is spared.
-        entering, change_in_spared = np.zeros(n_slots), np.zeros(n_slots + 1, np.intp)
-        for row in range(len(last)):
-            entering[first[row]] += weight[row]
-            change_in_spared[first[row]] -= 1
-            change_in_spared[last[row] + 1 - event[row]] += 1
-    spared = 0
+    spared, (at_risk, events, jumps) = 0, counts
     for group in range(len(bounds) - 2, -1, -1):
         total = 0.0
         for k in range(bounds[group + 1] - 1, bounds[group] - 1, -1):
-            total += at_risk[k]
+            total += at_risk[k] + events[k]
             at_risk[k] = total
-            if first is not None:
+            if entering is not None and change_in_spared is not None:
                 spared += change_in_spared[k + 1]
                 at_risk[k] = max(total, events[k]) if spared else events[k]
                 total = at_risk[k] - entering[k]
             jumps[k] = events[k] / at_risk[k] if at_risk[k] > 0 else 0.0
 
 
-@kernel
 def survival_before(jumps: Floats, bounds: Ints, carry_on: bool) -> Floats:
     """Return S(t-), the Kaplan-Meier curve of each group just before each slot.
 
@@ -130,13 +139,18 @@ def survival_before(jumps: Floats, bounds: Ints, carry_on: bool) -> Floats:
     enter later.
     """
     survival = np.empty(len(jumps))
+    _fill_survival(jumps, bounds, carry_on, survival)
+    return survival
+
+
+@kernel
+def _fill_survival(jumps: Floats, bounds: Ints, carry_on: bool, survival: Floats) -> None:
     for group in range(len(bounds) - 1):
         left = 1.0
         for k in range(bounds[group], bounds[group + 1]):
             survival[k] = left
             if jumps[k] < 1 or not carry_on:
                 left *= 1 - jumps[k]
-    return survival
 
 
 class Counts:
@@ -145,30 +159,37 @@ class Counts:
     def __init__(self, outcome: Outcome, groups: Ints | None, product_limit: bool) -> None:
         self.outcome, self.product_limit = outcome, product_limit
         self.slots = slots = index_times(outcome, groups, keep_entries=True)
-        self.at_risk, self.events, self.jumps = tally(slots, outcome.event, outcome.weight)
-        with np.errstate(divide="ignore"):
-            self.log_drops = -np.log1p(-self.jumps) if product_limit else self.jumps
+        self._without_event, events = slots.ending_by(outcome.event, outcome.weight)
+        self.at_risk, self.events, self.jumps = _tally_ends(
+            slots, outcome.event, outcome.weight, self._without_event.copy(), events
+        )
+        self.log_drops = self.jumps
+        if product_limit:
+            self.log_drops = drops = -self.jumps
+            with np.errstate(divide="ignore"):
+                np.negative(np.log1p(drops, out=drops), out=drops)
 
     @property
     def censored(self) -> Floats:
         """The weight that leaves each slot with no event, and no next row to go on in."""
         outcome, slots = self.outcome, self.slots
-        leaves = ~outcome.event
-        if outcome.subject is not None and slots.first is not None:
-            rows, starts = group_rows(outcome.subject, 0)
-            leaves &= ~_goes_on(rows, starts, slots.first, slots.last, len(slots.times))
-        return slots.ending_where(leaves, outcome.weight)
+        if outcome.subject is None or slots.first is None:
+            return self._without_event
+        rows, starts = group_rows(outcome.subject, 0)
+        goes_on = _goes_on(rows, starts, slots.first, slots.last, len(slots.times))
+        return slots.ending_where(~outcome.event & ~goes_on, outcome.weight).copy()
 
     def life_table(self, robust: bool) -> LifeTable:
         """Return the counts with their curve and its variances."""
         times, bounds = self.slots.times, self.slots.bounds
-        # How far one more unit of events would move -log S
-        effect = ratio(1.0, self.at_risk - self.events if self.product_limit else self.at_risk)
+        # One more unit of events would move -log S by 1 over this.
+        exposed = self.at_risk - self.events if self.product_limit else self.at_risk
         kept = 1 - self.jumps if self.product_limit else np.exp(-self.jumps)
         totals = np.empty((5, len(times)))
-        _add_up(times, bounds, self.log_drops, kept, effect * self.jumps, totals)
+        _add_up(times, bounds, self.log_drops, kept, self.jumps, exposed, totals)
         log_drop, area, *variances = totals
         if robust:
+            effect = ratio(1.0, exposed)
             effects = np.column_stack([effect, effect * area])
             at_event = effects.take(self.slots.last, axis=0) * self.outcome.event[:, None]
             expected = effects * self.jumps[:, None]
@@ -197,16 +218,23 @@ def _goes_on(rows: Ints, starts: Ints, first: Ints, last: Ints, n_slots: int) ->
 
 @kernel
 def _add_up(
-    times: Floats, bounds: Ints, log_drops: Floats, kept: Floats, noise: Floats, totals: Floats
+    times: Floats,
+    bounds: Ints,
+    log_drops: Floats,
+    kept: Floats,
+    jumps: Floats,
+    exposed: Floats,
+    totals: Floats,
 ) -> None:
-    """Fill the last five columns of a `LifeTable`, from the variance `noise` of each drop."""
+    """Fill the last five columns of a `LifeTable`. `kept` is the share that outlasts each slot."""
     for group in range(len(bounds) - 1):
         survival, since, log_drop, area, plain, cross, squared = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
         for k in range(bounds[group], bounds[group + 1]):
             area += survival * (times[k] - since)
             survival, since, log_drop = survival * kept[k], times[k], log_drop + log_drops[k]
-            plain += noise[k]
-            cross += noise[k] * area
-            squared += noise[k] * area * area
+            noise = jumps[k] / exposed[k] if exposed[k] > 0 else 0.0  # the variance of the drop
+            plain += noise
+            cross += noise * area
+            squared += noise * area * area
             totals[0, k], totals[1, k] = log_drop, area
             totals[2, k], totals[3, k], totals[4, k] = plain, cross, squared

@@ -15,6 +15,8 @@ from sksurv_lite._risk.risk_sets import Slots, index_times
 _BITS = 3
 _FAN = 1 << _BITS
 _IS_EARLIER = np.tri(_FAN, k=-1).ravel()  # for each child in turn, 1 at each earlier sibling
+# The leaves of a tree with more nodes than _CACHED are fetched for _AHEAD rows at a time.
+_CACHED, _AHEAD = 2**17, 256
 _inlined = partial(kernel, forceinline=True)
 
 
@@ -131,7 +133,6 @@ def concordance(concordant: float, tied: float, total: float, where: str = "") -
     return share_concordant(concordant, tied, total)
 
 
-@kernel
 def _weight_beyond(risk: Floats, reach: Ints, weight: Floats, asked: Ints, size: int) -> Floats:
     """For each row i, sum the weight of the rows j with reach[j] > asked[i].
 
@@ -140,20 +141,29 @@ def _weight_beyond(risk: Floats, reach: Ints, weight: Floats, asked: Ints, size:
     """
     # A tree with _FAN children a node, stored level after level from the leaves. Each node holds
     # the weight of its later siblings. Unlike a Fenwick tree it needs no unpredictable branch.
-    starts = np.zeros(64 // _BITS + 1, np.uint64)
-    depth = 0
-    while size >> (_BITS * depth):
-        starts[depth + 1] = starts[depth] + _FAN * ((size >> (_BITS * (depth + 1))) + 1)
-        depth += 1
-    tree, starts = np.zeros(starts[depth]), starts[:depth]
-    sums = np.zeros((3, len(risk)))
-    start = 0
+    levels = range(0, size.bit_length(), _BITS)
+    starts = np.cumsum([0, *(_FAN * ((size >> (bits + _BITS)) + 1) for bits in levels)], dtype="u8")
+    tree, sums = np.full(starts[-1], 0.0), np.empty((3, len(risk)))
+    _sweep(risk, reach, weight, asked, tree, starts[:-1], sums)
+    return sums
+
+
+@kernel
+def _sweep(
+    risk: Floats, reach: Ints, weight: Floats, asked: Ints, tree: Floats, starts: Ints, sums: Floats
+) -> None:
+    start, fetched = 0, 0 if len(tree) > _CACHED else len(risk)
     while start < len(risk):
+        if start >= fetched:  # in so short a loop, the waits for memory overlap
+            fetched = min(start + _AHEAD, len(risk))
+            for row in range(start, fetched):
+                tree[np.uint64(reach[row])] += 0.0
+                tree[np.uint64(asked[row])] += 0.0
         stop = start + 1
         while stop < len(risk) and risk[stop] == risk[start]:
             stop += 1
         for row in range(start, stop):
-            sums[0, row] = _sum_above(tree, starts, asked[row])
+            sums[0, row], sums[1, row] = _sum_above(tree, starts, asked[row]), 0.0
         for row in range(start, stop):
             _add(tree, starts, reach[row], weight[row])
         if stop - start > 1:
@@ -162,7 +172,6 @@ def _weight_beyond(risk: Floats, reach: Ints, weight: Floats, asked: Ints, size:
         start = stop
     for row in range(len(risk)):
         sums[2, row] = _sum_above(tree, starts, asked[row])
-    return sums
 
 
 @_inlined

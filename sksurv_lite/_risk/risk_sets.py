@@ -41,11 +41,15 @@ class Slots(NamedTuple):
         """Sum `weight` over the rows that end in each slot."""
         return np.bincount(self.last, weight, len(self.times))
 
+    def ending_by(self, marked: Bools, weight: Floats) -> Floats:
+        """Sum `weight` over the rows that end in each slot: the unmarked, and then the marked."""
+        sums = np.full((2, len(self.times)), 0.0)
+        _add_by_mark(self.last, marked, weight, sums)
+        return sums
+
     def ending_where(self, marked: Bools, weight: Floats) -> Floats:
         """Sum `weight` over the marked rows that end in each slot."""
-        sums = np.full(len(self.times), 0.0)
-        _add_marked(self.last, marked, weight, sums)
-        return sums
+        return self.ending_by(marked, weight)[1]
 
     def at_risk(self, weight: Array) -> Floats:
         """Sum `weight` over the rows at risk in each slot."""
@@ -87,9 +91,9 @@ class Slots(NamedTuple):
 
 
 @kernel
-def _add_marked(slot: Ints, marked: Bools, weight: Floats, sums: Floats) -> None:
+def _add_by_mark(slot: Ints, marked: Bools, weight: Floats, sums: Floats) -> None:
     for row in range(len(slot)):
-        sums[slot[row]] += weight[row] * marked[row]
+        sums[np.uint64(marked[row]), np.uint64(slot[row])] += weight[row]
 
 
 def index_times(outcome: Outcome, groups: Ints | None = None, keep_entries: bool = False) -> Slots:

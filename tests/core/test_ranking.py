@@ -47,6 +47,7 @@ def test_a_missing_number_has_no_code():
         lambda x: x,
         lambda x: x.round(),
         lambda x: 1e9 + x * 1e-4,
+        lambda x: np.append(x[:4000], x[:1000] * (1 - 1e-15)),
         lambda x: -1e9 + x * 1e-4,
         lambda x: x * 1e-320,
         lambda x: np.where(x > 1, np.inf, x),
