@@ -4,9 +4,13 @@ They allocate nothing: NumPy makes every array they use. That lets Numba drop it
 counting, which would otherwise cost more than the arithmetic in a small node.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from sksurv_lite._core.jit import Function, kernel
 
@@ -39,3 +43,26 @@ def inlined_kernel(function: Function) -> Function:
 def indicator(flag: bool) -> float:
     """Return 0.0 or 1.0 by a look-up. A cast would compile to a branch, often mispredicted."""
     return _ZERO_AND_ONE[np.uint64(flag)]
+
+
+def instruction(function: Callable[..., Any]) -> Callable[..., None]:
+    """Define what Numba has no words for. Kernels call it without its first argument."""
+    return intrinsic(function)
+
+
+@instruction
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start to load an item of a contiguous array, without waiting. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first = context.make_array(array)(context, builder, arguments[0]).data
+        item = builder.gep(first, [context.cast(builder, arguments[1], index, types.intp)])
+        address = builder.bitcast(item, ir.IntType(8).as_pointer())
+        to_read, every_cache, as_data = map(ir.IntType(32), (0, 3, 1))
+        values = address, to_read, every_cache, as_data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), values
+        )
+
+    return types.void(array, index), generate

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
-from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel
+from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel, prefetch
 from sksurv_lite.forest._sampling import Samples
 from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Trees
 
@@ -19,6 +19,8 @@ IN_BAG = -1
 # Blocks start at multiples of 8, since the bags are kept as bits. Not a power of two, at which a
 # row's leaves in all the trees would compete for the same cache lines.
 _BLOCK_ROWS = 4104
+_MOVING_ROWS = 128  # few enough for their values and next nodes to stay in the nearest cache
+_FETCHED_COLUMNS = 64  # of a longer row, a path would read little
 _MOST_REMEMBERED = 50_000_000  # leaves, of 4 bytes
 
 Result = TypeVar("Result")
@@ -105,7 +107,7 @@ class Router:
             trees.level_sets,
             matrix,
             wanted,
-            np.empty((2, len(matrix)), np.uint32),
+            np.empty((2, _MOVING_ROWS), np.uint32),
             leaves,
         )
         return leaves
@@ -114,9 +116,9 @@ class Router:
 @inner_kernel
 def goes_right(node: Record, value: float, level_sets: Ints) -> bool:
     """Apply a split to one value."""
-    if node.levels == NUMERIC:
-        return (value > node.threshold) | ((value != value) & (not node.missing_left))
-    if not value >= 0:  # missing, or a level that training did not have
+    if node.levels == NUMERIC and value == value:
+        return value > node.threshold
+    if node.levels == NUMERIC or not value >= 0:  # missing, or a level that training did not have
         return not node.missing_left
     level = np.uint32(value)
     is_listed = (level_sets[np.uint64(node.levels + (level >> 3))] >> (level & 7)) & 1 == 1
@@ -133,28 +135,33 @@ def _route(
     room: Ints,
     leaves: Ints,
 ) -> None:
-    # All rows take one step before any takes the next. Their reads then overlap, where a single
-    # row would wait for each in turn.
+    # The moving rows take a step in turn, so each one's next node arrives while the others step.
+    # New rows replace those that have reached a leaf.
     moving, places = room[0], room[1]
     for tree in range(len(leaves)):
         first_node, first_byte, first_leaf = starts[tree]
         nodes, level_sets, found = all_nodes[first_node:], all_level_sets[first_byte:], leaves[tree]
-        n_moving = 0
-        for row in range(len(matrix)):
-            found[row] = IN_BAG
-            moving[np.uint64(n_moving)], places[row] = row, 0
-            n_moving += (wanted[tree, row >> 3] >> (row & 7)) & 1
-        while n_moving:
-            for i in range(n_moving):  # right once the node is a leaf; alone, to fetch nodes fast
-                found[moving[i]] = first_leaf + nodes[places[i]].child
+        n_moving = n_started = 0
+        while n_moving or n_started < len(matrix):
+            stop = min(n_started + len(moving) - n_moving, len(matrix))
+            for row in range(np.uint32(n_started), np.uint32(stop)):
+                found[row] = IN_BAG
+                moving[np.uint64(n_moving)], places[np.uint64(n_moving)] = row, 0
+                n_moving += (wanted[tree, row >> 3] >> (row & 7)) & 1 == 1
+                for column in range(0, min(matrix.shape[1], _FETCHED_COLUMNS), 8):
+                    prefetch(matrix[row], column)
             n_left = 0
             for i in range(n_moving):
                 row, node = moving[i], nodes[places[i]]
-                value = matrix[row, np.uint32(max(node.feature, 0))]
-                moving[np.uint64(n_left)] = row
-                places[np.uint64(n_left)] = node.child + goes_right(node, value, level_sets)
-                n_left += node.feature != LEAF_MARK
-            n_moving = n_left
+                feature, child = node.feature, node.child
+                place = child + goes_right(
+                    node, matrix[row, np.uint32(max(feature, 0))], level_sets
+                )
+                prefetch(nodes, place)
+                found[row] = first_leaf + child  # right once the node is a leaf
+                moving[np.uint64(n_left)], places[np.uint64(n_left)] = row, place
+                n_left += feature != LEAF_MARK
+            n_moving, n_started = n_left, stop
 
 
 @entry_kernel
