@@ -10,23 +10,41 @@ _BLOCK_VALUES = 1024
 
 def find_ranges(column: Floats, max_bins: int | None) -> tuple[Floats, Floats]:
     """Give each distinct value a bin or, if they are too many, cut at quantiles."""
-    values = np.sort(column)
-    values = values[: values.searchsorted(np.nan)]
-    if not len(values):
-        return values, values
-    ends = np.append(np.flatnonzero(values[1:] != values[:-1]) + 1, len(values))
-    if max_bins is not None and len(ends) > max_bins:
-        ends = _spread_ends(ends, max_bins)
-    return values[np.append(0, ends[:-1])], values[ends - 1]
+    values, ends = np.sort(column), np.empty(len(column), np.intp)
+    lowest, highest = np.empty((2, min(max_bins or len(column), len(column))))
+    n_bins = _fill_ranges(values, ends, lowest, highest)
+    return lowest[:n_bins], highest[:n_bins]
 
 
-def _spread_ends(ends: Ints, max_bins: int) -> Ints:
-    """Keep the ends of at most `max_bins` runs of equal values, evenly spread over the rows."""
+@kernel
+def _fill_ranges(values: Floats, ends: Ints, lowest: Floats, highest: Floats) -> int:
+    """Join the runs of equal values into bins, and return their number. `ends` is room to work."""
+    n_values = len(values)
+    while n_values and values[n_values - 1] != values[n_values - 1]:  # NaN is sorted last
+        n_values -= 1
+    if not n_values:
+        return 0
+    last_run = 0
+    for i in range(1, n_values):
+        ends[np.uint64(last_run)] = i
+        last_run += values[np.uint64(i)] != values[np.uint64(i - 1)]
+    ends[last_run] = n_values
     # A very common value, such as 0, fills one bin and must not use up the quantiles of many.
-    sizes = np.minimum(np.diff(ends, prepend=0), ends[-1] // max_bins + 1)
-    filled = np.cumsum(sizes)
-    quantiles = filled[-1] * np.arange(1, max_bins + 1) / max_bins
-    return ends[np.unique(filled.searchsorted(quantiles))]
+    max_bins = len(lowest)
+    most = n_values // max_bins + 1 if last_run >= max_bins else 1
+    total = start = 0
+    for end in ends[: last_run + 1]:
+        total, start = total + min(end - start, most), end
+    n_bins = start = first = filled = 0
+    quantile = total  # the next one, like `filled`, in steps of 1 / max_bins
+    for end in ends[: last_run + 1]:
+        filled, start = filled + min(end - start, most) * max_bins, end
+        if filled >= quantile:
+            lowest[n_bins], highest[n_bins] = values[first], values[end - 1]
+            n_bins, first = n_bins + 1, end
+            while quantile <= filled:
+                quantile += total
+    return n_bins
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Replace each feature by small integer codes, which is all that a split search needs."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,9 @@ from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.bins import code_numbers, find_ranges
 from sksurv_lite.forest._compile import inner_kernel
+
+_COLUMNS_IN_A_LINE = 8  # of the cache
+_BLOCK_ROWS = 2048
 
 
 class Bins(NamedTuple):
@@ -32,8 +36,7 @@ def bin_features(
     codes = np.empty((n_columns, n_rows), np.uint8 if most_bins < 256 else np.uint32)
     column_codes = np.empty(n_rows, np.uint32)
     ranges = []
-    for j in range(n_columns):
-        column = np.ascontiguousarray(matrix[:, j])
+    for j, column in enumerate(_each_column(matrix)):
         if n_levels[j]:
             levels, codes[j] = _code_levels(column, n_levels[j], stamps)
             ranges.append((levels, levels))
@@ -55,6 +58,20 @@ def count_up_to(ascending: Array, value: float) -> int:
         count += half * (ascending[np.uint64(count + half - 1)] <= value)
         span -= half
     return count
+
+
+def _each_column(matrix: Floats) -> Iterator[Floats]:
+    """Yield each column, contiguous and valid until the next. Neighbours are read together."""
+    if matrix.flags.f_contiguous:
+        yield from matrix.T
+        return
+    room = np.empty((_COLUMNS_IN_A_LINE, len(matrix)))
+    for first in range(0, matrix.shape[1], len(room)):
+        columns = matrix.T[first : first + len(room)]
+        for start in range(0, len(matrix), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            room[: len(columns), rows] = columns[:, rows]
+        yield from room[: len(columns)]
 
 
 def _code_levels(column: Floats, n_levels: int, stamps: Ints) -> tuple[Floats, Ints]:
