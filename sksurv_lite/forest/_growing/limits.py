@@ -6,7 +6,7 @@ import numpy as np
 
 from sksurv_lite.forest._compile import inlined_kernel, inner_kernel, int64
 from sksurv_lite.forest._growing.histogram import Lineup
-from sksurv_lite.forest._growing.tallies import Node, is_death
+from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node, is_death
 
 
 class LeafLimits(NamedTuple):
@@ -15,6 +15,17 @@ class LeafLimits(NamedTuple):
     rows: int
     times: int  # distinct death times
     spared: float  # or, in their place, this many fewer deaths than expected
+
+
+@inlined_kernel
+def has_too_few_deaths(node: Node, limits: LeafLimits) -> bool:
+    """Tell if no cut of any feature can be allowed, as in many nodes where events are rare."""
+    if node.n_times >= 2 * limits.times or node.size * (1 + ROUND_OFF) >= limits.spared:
+        return False
+    n_deaths = 0
+    for i in range(len(node.records)):
+        n_deaths += node.tallies[i].deaths
+    return n_deaths < 2 * limits.times
 
 
 @inlined_kernel

@@ -30,7 +30,7 @@ from sksurv_lite.forest._growing.histogram import (
     list_occupied,
     sort_by_key,
 )
-from sksurv_lite.forest._growing.limits import LeafLimits, allowed_cuts
+from sksurv_lite.forest._growing.limits import LeafLimits, allowed_cuts, has_too_few_deaths
 from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node
 from sksurv_lite.forest._sampling import subkey, uniform
 
@@ -91,6 +91,7 @@ def find_split(
     """Try `max_features` features, and more while none can split. A gain of 0 means none can."""
     features, none = search.features, int64(0)
     best = Split(0.0, none, none, none, none, none, none)
+    is_hopeless = has_too_few_deaths(node, rules.least)
     for attempt in range(len(features)):
         if attempt >= rules.max_features and best.gain > 0:
             break
@@ -98,6 +99,8 @@ def find_split(
         if rules.max_features < len(features):
             other = attempt + int(uniform(feature_key, _CHOICE) * (len(features) - attempt))
             features[attempt], features[other] = features[other], features[attempt]
+        if is_hopeless:  # the shuffle goes on, since later nodes start from it
+            continue
         feature, side = features[attempt], 1 - best.side
         node_codes = search.codes[side, : len(node.records)]
         for i in range(len(node_codes)):
