@@ -7,9 +7,6 @@ import numpy as np
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite.forest._compile import inner_kernel
 
-# Looking at every bin costs less than sorting the occupied ones, up to this many bins a record.
-_BINS_WORTH_A_SORT = 48
-
 
 class Lineup(NamedTuple):
     """The occupied bins of one feature in some order. Cut c sends the first c + 1 of them left."""
@@ -41,21 +38,12 @@ def clear_bins(order: Ints, bins: Array) -> None:
 
 
 @inner_kernel
-def list_occupied(codes: Ints, bins: Array, keys: Floats, order: Ints) -> int:
+def list_occupied(bins: Array, order: Ints) -> int:
     """Write the codes that occur to `order`, ascending, and return how many they are."""
     count = 0
-    if len(bins) <= max(256, _BINS_WORTH_A_SORT * len(codes)):
-        for code in range(len(bins)):
-            order[np.uint64(count)] = code
-            count += bins[code].rows > 0
-        return count
-    for code in codes:
-        keys[code] = -1.0
-    for code in codes:
-        order[count] = code
-        count += keys[code] < 0
-        keys[code] = code
-    sort_by_key(order[:count], keys)
+    for code in range(len(bins)):
+        order[np.uint64(count)] = code
+        count += bins[code].rows > 0
     return count
 
 

@@ -31,6 +31,7 @@ from sksurv_lite.forest._growing.histogram import (
     sort_by_key,
 )
 from sksurv_lite.forest._growing.limits import LeafLimits, allowed_cuts, has_too_few_deaths
+from sksurv_lite.forest._growing.renumbering import Renumbering, is_sparse, renumber, restore
 from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node
 from sksurv_lite.forest._sampling import subkey, uniform
 
@@ -64,6 +65,7 @@ class Search(NamedTuple):
     keys: Floats
     running: Floats
     sweep: Sweep
+    renumbering: Renumbering
 
 
 class Split(NamedTuple):
@@ -110,11 +112,16 @@ def find_split(
         if rules.impute:
             draws_key = subkey(feature_key, _DRAWS)
             stand_in = _draw_missing(node.records, node_codes, missing, draws_key, search.running)
+        originals = search.renumbering.originals[:0]
+        if is_sparse(missing + 1, len(node_codes)):
+            missing = renumber(node_codes, missing, search.renumbering)
+            originals = search.renumbering.originals
         lineup = Lineup(node_codes, search.bins[: missing + 1], search.order[side], search.position)
         is_categorical = bins.n_levels[feature] > 0
         gain, start, stop, cut = _cut_feature(
             node,
             lineup,
+            originals,
             is_categorical,
             rules,
             feature_key,
@@ -126,6 +133,9 @@ def find_split(
         )
         if beats(gain, best.gain):
             best = Split(gain, feature, side, start, stop, cut, stand_in)
+            if len(originals):
+                restore(node_codes, originals)
+                restore(lineup.order[start:stop], originals)
     return best
 
 
@@ -133,6 +143,7 @@ def find_split(
 def _cut_feature(
     node: Node,
     blank: Lineup,
+    originals: Ints,
     is_categorical: bool,
     rules: Rules,
     key: int,
@@ -144,11 +155,11 @@ def _cut_feature(
 ) -> tuple[float, int, int, int]:
     """Return the best gain, the part of the order that has it, and the cut.
 
-    A gain below `to_beat` may be understated.
+    A gain below `to_beat` may be understated. `originals` is empty unless the codes are renumbered.
     """
     codes, bins, order, position = blank
     fill_bins(codes, node.tallies, bins)
-    count = list_occupied(codes, bins, keys, order[1:])
+    count = list_occupied(bins, order[1:])
     occupied = order[1 : count + 1]
     if causes is not None:
         for cause in range(len(causes.sizes)):
@@ -164,7 +175,8 @@ def _cut_feature(
             tallies, totals = causes.tallies[cause], causes.bins[cause]
         for code in occupied:
             rate = totals[code].excess / (totals[code].size + ROUND_OFF)
-            keys[code] = uniform(subkey(key, _LEVELS), int64(code)) if is_random else rate
+            level = int64(originals[code] if len(originals) else code)
+            keys[code] = uniform(subkey(key, _LEVELS), level) if is_random else rate
         sort_by_key(occupied, keys)
         if count > FEW_LEVELS and not is_random:
             credit = share_beyond_chance(node, tallies, occupied, totals)
