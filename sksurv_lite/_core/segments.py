@@ -5,6 +5,9 @@ import numpy as np
 from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.typing import Array, Floats, Ints
 
+# Searches at a time
+_BATCH = 512
+
 
 def count_before(counts: Array) -> Ints:
     """Return the running total of `counts` before each position, and after the last."""
@@ -33,10 +36,21 @@ def group_rows(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:
     return sort_by_code(codes, starts), starts
 
 
+def places_by_code(codes: Ints, starts: Ints) -> Ints:
+    """Return each row's place in the order of `sort_by_code`.
+
+    With few codes, moving values to or from these places goes through memory only once.
+    """
+    places = np.empty(len(codes), np.intp)
+    _fill_places(codes, starts.copy(), places)
+    return places
+
+
 def last_at_most(values: Floats, bounds: Ints, groups: Ints, targets: Floats) -> Ints:
     """Return, for each target of each row, the last of its group's values that is not above it."""
     found = np.empty(targets.shape, np.intp)
-    _search(values, bounds, groups, targets, found)
+    if found.size:
+        _search(values, bounds, groups, targets.shape[1], targets.ravel(), found.ravel())
     return found
 
 
@@ -58,13 +72,28 @@ def _fill_order(codes: Ints, cursor: Ints, order: Ints) -> None:
 
 
 @kernel
-def _search(values: Floats, bounds: Ints, groups: Ints, targets: Floats, found: Ints) -> None:
-    for row in range(targets.shape[0]):
-        for column in range(targets.shape[1]):
-            low = bounds[groups[row]]
-            length = bounds[groups[row] + 1] - low
-            while length > 1:
-                half = length >> 1
-                low += half * (values[low + half] <= targets[row, column])
-                length -= half
-            found[row, column] = low
+def _fill_places(codes: Ints, cursor: Ints, places: Ints) -> None:
+    for row in range(len(codes)):
+        places[row] = cursor[codes[row]]
+        cursor[codes[row]] += 1
+
+
+@kernel
+def _search(
+    values: Floats, bounds: Ints, groups: Ints, width: int, targets: Floats, found: Ints
+) -> None:
+    """Take each step for a batch of the flattened targets, so that no look-up waits for another."""
+    last, n_rows = np.empty(_BATCH + width, np.intp), _BATCH // width + 1
+    for start in range(0, len(groups), n_rows):
+        own, wanted, size, longest = found[start * width :], targets[start * width :], 0, 0
+        for row in range(start, min(start + n_rows, len(groups))):
+            low, high = bounds[groups[row]], bounds[groups[row] + 1] - 1
+            for k in range(size, size + width):
+                own[k], last[k] = low, high
+            size, longest = size + width, max(longest, high - low)
+        while longest:
+            step = (longest + 1) >> 1
+            for k in range(size):
+                probe = min(own[k] + step, last[k])
+                own[k] += (probe - own[k]) * (values[np.uint64(probe)] <= wanted[k])
+            longest -= step

@@ -77,6 +77,8 @@ def _accumulate(
 class ProportionalCurves(StepCurves):
     """The curves of rows with H = risk * H_group and S = S_group ** risk."""
 
+    scratch = 8
+
     def __init__(self, baselines: Baselines, groups: Ints, risk: Floats) -> None:
         super().__init__(baselines.begin, baselines.ends[groups])
         self.baselines, self.groups, self.risk = baselines, groups, risk
@@ -124,7 +126,7 @@ class ProportionalCurves(StepCurves):
 
     def _steps_at(self, times: Floats) -> Ints:
         """Return the step that holds each row's own time."""
-        if np.isneginf(times).all():
+        if (times == -np.inf).all():
             return self.baselines.bounds[self.groups]
         baselines = self.baselines
         return last_at_most(baselines.times, baselines.bounds, self.groups, times[:, None])[:, 0]
@@ -133,15 +135,22 @@ class ProportionalCurves(StepCurves):
         times, _, _, bounds, ends, _ = self.baselines
         if len(stop) == 1 and len(ends) <= self.n_rows:  # look up once a group, not once a row
             shared = last_at_most(times, bounds, np.arange(len(ends)), stop.repeat(len(ends), 0))
-            rise = curve[shared].take(self.groups, axis=0)
+            table, lines = curve.take(shared), self.groups
         else:
             stop = stop.repeat(self.n_rows, 0) if len(stop) == 1 else stop
-            rise = curve[last_at_most(times, bounds, self.groups, stop)]
-        if not np.isneginf(start).all():
-            with np.errstate(invalid="ignore"):  # inf - inf where S(start) is 0
-                rise -= curve[self._steps_at(start), None]
-        rise *= factor[:, None]
+            table = curve.take(last_at_most(times, bounds, self.groups, stop))
+            lines = np.arange(self.n_rows)
+        rise = np.empty((self.n_rows, table.shape[1]))
+        _scale_lines(table, lines, curve.take(self._steps_at(start)), factor, rise)
         return rise
+
+
+@kernel
+def _scale_lines(table: Floats, lines: Ints, base: Floats, factor: Floats, rise: Floats) -> None:
+    for row in range(len(rise)):
+        line, own_base, own_factor = np.uint64(lines[row]), base[row], factor[row]
+        for k in range(rise.shape[1]):
+            rise[row, k] = (table[line, k] - own_base) * own_factor
 
 
 class _Steps(NamedTuple):

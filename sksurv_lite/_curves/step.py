@@ -29,6 +29,10 @@ class StepCurves(Stretches, Curves):
         The default horizon of the mean, if it is not `end`.
     """
 
+    # A table is filled in blocks of rows, which shrink by this factor. Curves that are cheap to
+    # `take` gain from blocks that stay in cache.
+    scratch = 1
+
     def __init__(self, begin: float, end: Floats, horizon: Floats | None = None) -> None:
         self.n_rows = len(end)
         self.begin, self.end = begin, end
@@ -71,7 +75,7 @@ class StepCurves(Stretches, Curves):
     ) -> Floats:
         table = np.empty((self.n_rows, len(times)))
         with _Blanks(tail) as blanks:
-            for rows in row_blocks(*table.shape) if len(times) else ():
+            for rows in row_blocks(self.n_rows, len(times) * self.scratch) if len(times) else ():
                 if len(rows) == self.n_rows:
                     return read(_Reading(self, given, blanks), times)
                 part = _Reading(self.take(rows), None if given is None else given[rows], blanks)
