@@ -63,7 +63,7 @@ class CensoringModel:
             event_weight=truth.weight * truth.event / self._chance_at_own_event(),
             survivor_factor=survivor_factor,
             share=np.ones(survivor_factor.shape),
-            bands=[],
+            bands=None,
         )
         totals = np.array([status.at(k).weight.sum() for k in range(len(times))])
         status.survivor_factor[:] /= totals

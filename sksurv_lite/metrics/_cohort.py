@@ -46,6 +46,8 @@ class Cohort(NamedTuple):
 
     def spread(self, marked: Bools) -> Bools:
         """Turn marks on the rows that count into marks on all the caller's."""
+        if self.is_whole:
+            return marked
         marks = np.zeros(self.n_rows, bool)
         marks[self.rows[marked]] = True
         return marks

@@ -1,14 +1,16 @@
 """What is known of each row at given times, weighted to make up for the rows that are not known."""
 
 import dataclasses
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from sksurv_lite._core.checks import warn
 from sksurv_lite._core.jit import kernel, read_only
-from sksurv_lite._core.segments import group_rows
+from sksurv_lite._core.segments import places_by_code
 from sksurv_lite._core.ties import count_until, just_after, just_before
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
@@ -24,11 +26,22 @@ _RAN_OUT = 0.05
 _TINY = float(np.finfo(float).tiny)
 
 
-class Band(NamedTuple):
-    """Some rows of a cohort, and the censoring estimated from them."""
+class Bands(NamedTuple):
+    """The censoring that is estimated from each band of a cohort's rows."""
 
-    rows: Any  # positions, or a slice
-    observation: Observation
+    observations: list[Observation]
+    places: Ints | None = None  # of the rows when the bands stand end to end; None for one band
+
+    def split(self, values: Array) -> list[Array]:
+        """Share out values, one for each row, among the bands."""
+        if self.places is None:
+            return [values]
+        ends = np.cumsum([len(own.outcome.time) for own in self.observations])
+        return np.split(_moved(values, self.places), ends[:-1])
+
+    def join(self, parts: Iterator[Floats]) -> Floats:
+        """Undo `split`."""
+        return next(parts) if self.places is None else np.concatenate([*parts]).take(self.places)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,24 +58,28 @@ class Status:
     event_weight: Floats
     survivor_factor: Floats
     share: Floats  # of a unit of weight in the whole; 0 once the group's follow-up has ended
-    bands: list[Band]  # empty if censoring was not estimated from the cohort alone
+    bands: Bands | None  # None if censoring was not estimated from the cohort alone
 
     @cached_property
     def survives_until(self) -> Floats:
         """The last time that each row is known to have survived, as it has that of censoring."""
         truth = self.cohort.truth
-        return _last_survived(truth.time, truth.event, just_before(1.0), just_after(1.0))
+        last = np.empty(len(truth.time))
+        _last_survived(truth.time, truth.event, just_before(1.0), just_after(1.0), last)
+        return last
 
     def at(self, k: int) -> "Known":
         """Return what is known at the k-th time."""
         survived, share = self.times[k] <= self.survives_until, self.share[:, k].copy()
         as_survivor = self.cohort.truth.weight, self.survivor_factor[:, k].copy()
+        weight = np.empty(len(survived))
+        _weigh(survived, self.group, *as_survivor, self.event_weight, share, weight)
         return Known(
             status=self,
             time=self.times[k],
             survived=survived,
             is_case=self.cohort.is_case & ~survived,
-            weight=_weigh(survived, self.group, *as_survivor, self.event_weight, share),
+            weight=weight,
             group_share=share,
         )
 
@@ -85,10 +102,10 @@ class Known:
 
     def influence(self, slopes: Floats) -> Floats:
         """Add to the derivatives of an estimate by each log weight those that pass through G."""
-        influence = slopes.copy()
-        for rows, observation in self.status.bands:
-            influence[rows] += observation.influence(slopes[rows], self.time)
-        return influence
+        if (bands := self.status.bands) is None:
+            return slopes.copy()
+        parts = zip(bands.observations, bands.split(slopes), strict=True)
+        return slopes + bands.join(own.influence(part, self.time) for own, part in parts)
 
     def mean(self, values: Array) -> tuple[float, Floats]:
         """Return the mean of a function of the outcome, and each row's influence on it."""
@@ -99,7 +116,7 @@ class Known:
 def status_at(cohort: Cohort, times: Floats, train: Outcome | None = None) -> Status:
     """Work out each row's status and censoring weight at each time after its forecast."""
     truth, (group, bands) = cohort.truth, _bands(cohort, times.max() + cohort.origin)
-    last = max(own.slots.times[-1] for _, own in bands)
+    last = max(own.slots.times[-1] for own in bands.observations)
     end = last_known_time(truth) if times.max() + cohort.origin > last else np.inf
     if times.max() + cohort.origin > just_after(end):
         warn(
@@ -108,15 +125,14 @@ def status_at(cohort: Cohort, times: Floats, train: Outcome | None = None) -> St
             "within follow-up."
         )
     times = np.minimum(times + cohort.origin, end)
-    share = _shares(bands, np.minimum(times, last))
-    event_weight, at_times = truth.weight * truth.event, np.empty(share.shape)
-    own = bands[0].observation
-    if (chance := borrowed(cohort, own, train, times)) is not None:
-        event_weight /= chance[own.slots.last]
-        at_times[0], bands = chance[len(own.chance) :], []
-    for band, (rows, own) in enumerate(bands):
-        event_weight[rows] /= own.chance.take(own.slots.last)
-        at_times[band] = own.before(times)
+    share, first = _shares(bands.observations, np.minimum(times, last)), bands.observations[0]
+    if (chance := borrowed(cohort, first, train, times)) is not None:
+        at_own_time, at_times = chance[first.slots.last], chance[None, len(first.chance) :]
+    else:
+        at_own_time = bands.join(own.chance.take(own.slots.last) for own in bands.observations)
+        at_times = np.array([own.before(times) for own in bands.observations])
+    event_weight = np.divide(truth.weight, at_own_time, out=at_own_time)
+    event_weight *= truth.event
     return Status(
         cohort=cohort,
         times=times,
@@ -124,7 +140,7 @@ def status_at(cohort: Cohort, times: Floats, train: Outcome | None = None) -> St
         event_weight=event_weight,
         survivor_factor=share / at_times,
         share=share,
-        bands=bands,
+        bands=bands if chance is None else None,
     )
 
 
@@ -155,7 +171,9 @@ def place_among(edges: Floats, values: Floats) -> Ints:
     """Return the last edge that is not above each value. For a few, counting beats searching."""
     if len(edges) > _MOST_BANDS:
         return np.searchsorted(edges, values, side="right") - 1
-    return _count_edges(edges, read_only(np.ascontiguousarray(values)))
+    places = np.empty(len(values), np.intp)
+    _count_edges(edges, read_only(np.ascontiguousarray(values)), places)
+    return places
 
 
 def capped(truth: Outcome, horizon: float) -> Outcome:
@@ -163,28 +181,45 @@ def capped(truth: Outcome, horizon: float) -> Outcome:
     return truth.replace(time=np.minimum(truth.time, horizon * 1.001 or np.inf))
 
 
-def _bands(cohort: Cohort, horizon: float) -> tuple[Ints, list[Band]]:
+def _bands(cohort: Cohort, horizon: float) -> tuple[Ints, Bands]:
     """Return each row's band of `given`, and the bands. Equal values of it share a band."""
-    truth, given, n_rows = capped(cohort.truth, horizon), cohort.given, len(cohort.rows)
+    truth, given = cohort.truth, cohort.given
     if given is None or not cohort.is_staggered:
-        return np.zeros(n_rows, np.intp), [Band(slice(None), Observation(truth))]
-    ordered, size = np.sort(given), max(_LEAST_ROWS, -(-n_rows // _MOST_BANDS))
+        return np.zeros(len(truth.time), np.intp), Bands([Observation(capped(truth, horizon))])
+    edges, starts = _cut_into_bands(given)
+    group = place_among(edges, given)
+    places, is_weighted = places_by_code(group, starts), truth.weight.min() < truth.weight.max()
+    banded = Outcome(
+        event=_moved(truth.event, places),
+        time=_moved(capped(truth, horizon).time, places),
+        weight=_moved(truth.weight, places) if is_weighted else truth.weight,
+    )
+    parts = (banded.take(slice(*ends)) for ends in pairwise(starts))
+    return group, Bands([Observation(part) for part in parts], places)
+
+
+def _cut_into_bands(given: Floats) -> tuple[Floats, Ints]:
+    """Return the least `given` of each band, and the rows before each band and after the last."""
+    ordered, size = np.sort(given), max(_LEAST_ROWS, -(-len(given) // _MOST_BANDS))
     cuts = [0]
-    while cuts[-1] + 2 * size <= n_rows:
+    while cuts[-1] + 2 * size <= len(given):
         cut = int(count_until(ordered, ordered[cuts[-1] + size - 1]))
-        if cut + size > n_rows:
+        if cut + size > len(given):
             break
         cuts.append(cut)
-    group = place_among(ordered[cuts], given)
-    order, starts = group_rows(group, len(cuts))
-    plain = truth.replace(subject=None, cause=None)
-    return group, [Band(r, Observation(plain.take(r))) for r in np.split(order, starts[1:-1])]
+    return ordered[cuts], np.array([*cuts, len(given)])
 
 
-def _shares(bands: list[Band], times: Floats) -> Floats:
+def _moved(values: Array, places: Ints) -> Array:
+    moved = np.empty_like(values)
+    moved[places] = values
+    return moved
+
+
+def _shares(bands: list[Observation], times: Floats) -> Floats:
     """Spread the whole over the bands that are followed up to each time."""
     ends, totals = np.empty((2, len(bands)))
-    for band, (_, own) in enumerate(bands):
+    for band, own in enumerate(bands):
         has_ended = own.events[-1] == own.at_risk[-1] and own.chance[-1] > _RAN_OUT
         ends[band] = np.inf if has_ended else own.slots.times[-1]
         totals[band] = own.at_risk[0]
@@ -194,11 +229,9 @@ def _shares(bands: list[Band], times: Floats) -> Floats:
 
 
 @kernel
-def _last_survived(time: Floats, event: Bools, before: float, after: float) -> Floats:
-    last = np.empty(len(time))
+def _last_survived(time: Floats, event: Bools, before: float, after: float, last: Floats) -> None:
     for row in range(len(time)):
         last[row] = time[row] * before - _TINY if event[row] else time[row] * after
-    return last
 
 
 @kernel
@@ -209,21 +242,18 @@ def _weigh(
     survivor_factor: Floats,
     event_weight: Floats,
     share: Floats,
-) -> Floats:
-    known = np.empty(len(group))
+    known: Floats,
+) -> None:
     for row in range(len(group)):
         own = np.uint64(group[row])
         known[row] = weight[row] * survivor_factor[own] * survived[row]
         known[row] += event_weight[row] * share[own] * (not survived[row])
-    return known
 
 
 @kernel
-def _count_edges(edges: Floats, values: Floats) -> Ints:
-    places = np.empty(len(values), np.intp)
+def _count_edges(edges: Floats, values: Floats, places: Ints) -> None:
     for row in range(len(values)):
         value, place = values[row], -1
         for k in range(len(edges)):
             place += edges[k] <= value
         places[row] = place
-    return places
