@@ -25,23 +25,31 @@ class Units(NamedTuple):
     def deal(self, shares: Floats, order: Ints, first_choice: Ints) -> Ints:
         """Return the part of each row. Like units are dealt in `order`."""
         # A unit is placed for the sake of its rarest cause, which is the hardest to share evenly.
-        rarest = np.zeros(len(self.rows), np.intp)
+        rarest = np.zeros(len(self.rows), np.min_scalar_type(len(self.by_cause)))
         for cause in range(1, len(self.by_cause)):
             rarest[self.by_cause[cause] > 0] = cause
         # Large units go first, so that the small ones can even out the parts.
         for key in (self.rows, self.events, rarest):
             if spread := int(np.ptp(key)):
-                order = order[group_rows(key.max() - key[order], spread + 1)[0]]
-        rows, events, by_cause = self.rows[order], self.events[order], self.by_cause.take(order, 1)
-        parts = np.empty(len(order), np.int32)
-        parts[order] = _deal(rows, events, by_cause, rarest[order], first_choice, shares)
-        return parts[self.of_row]
+                order = order.take(group_rows(_in_order(key.max() - key, order), spread + 1)[0])
+        rows, events, by_cause, rarest = (
+            _in_order(counts, order) for counts in (self.rows, self.events, self.by_cause, rarest)
+        )
+        dealt, parts = np.empty((2, len(order)), np.int32)
+        _deal(rows, events, by_cause, rarest, first_choice, shares, dealt)
+        parts[order] = dealt
+        return parts.take(self.of_row)
+
+
+def _in_order(counts: Ints, order: Ints) -> Ints:
+    """Reorder the units. Their counts are small, and stay in cache as narrow integers."""
+    return counts.astype(np.min_scalar_type(counts.max())).take(order, axis=-1).astype(np.int32)
 
 
 def find_units(outcome: Outcome, groups: Any) -> Units:
     """Gather the rows into units, and count the events of each."""
     of_row = _number_units(outcome, groups)
-    rows, with_event = np.bincount(of_row), of_row[outcome.event]
+    rows, with_event = np.bincount(of_row), of_row.compress(outcome.event)
     events = np.bincount(with_event, minlength=len(rows))
     if outcome.cause is None or not len(with_event):
         return Units(of_row, rows, events, events[None])
@@ -68,10 +76,16 @@ def _number_units(outcome: Outcome, groups: Any) -> Ints:
 
 @kernel
 def _deal(
-    rows: Ints, events: Ints, by_cause: Ints, rarest: Ints, first_choice: Ints, shares: Floats
-) -> Ints:
+    rows: Ints,
+    events: Ints,
+    by_cause: Ints,
+    rarest: Ints,
+    first_choice: Ints,
+    shares: Floats,
+    parts: Ints,
+) -> None:
     """Give each unit to the part that most lacks its cause, then any event, then rows."""
-    parts, n_parts, scale = np.empty(len(rows), np.int32), len(shares), 1 / shares
+    n_parts, scale = len(shares), 1 / shares
     part_causes = np.zeros((n_parts, len(by_cause)))
     part_events, part_rows = np.zeros(n_parts), np.zeros(n_parts)
     for unit in range(len(rows)):
@@ -93,4 +107,3 @@ def _deal(
             part_causes[best, other] += by_cause[other, unit]
         part_events[best] += events[unit]
         part_rows[best] += rows[unit]
-    return parts

@@ -87,11 +87,12 @@ class EventStratifiedKFold(BaseCrossValidator):
         self._check_enough(n_units, int(np.count_nonzero(units.events)))
         end = np.zeros(n_units, np.intp)
         np.maximum.at(end, units.of_row, rank_times(outcome.time)[1])
-        order, first_choice = np.arange(n_units), np.zeros(n_units, np.intp)
         if self.shuffle:
             rng = check_random_state(self.random_state)
             order, first_choice = rng.permutation(n_units), rng.randint(self.n_splits, size=n_units)
-        order = order[group_rows(end[order], end.max() + 1)[0]]
+            order = order.take(group_rows(end.take(order), 0)[0])
+        else:
+            order, first_choice = group_rows(end, 0)[0], np.zeros(n_units, np.intp)
         return units.deal(np.ones(self.n_splits), order, first_choice)
 
     def _check_enough(self, n_units: int, n_with_events: int) -> None:
