@@ -51,6 +51,7 @@ src <- function(data = frame, perf.type = "none", ...)
 src_risk <- function(fit) predict(fit, new)$predicted
 grow <- function(data = frame, oob.error = FALSE, ...)
   ranger(all_columns, data, num.trees = trees, mtry = 4, min.bucket = 15, num.threads = 1,
+         replace = FALSE, sample.fraction = 0.632,  # for trees of our size: see topics/forests.py
          oob.error = oob.error, seed = 1, verbose = FALSE, ...)
 ranger_risk <- function(fit, data = new) rowSums(predict(fit, data, num.threads = 1)$chf)
 
