@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from sksurv_lite._core.checks import check_size
-from sksurv_lite._core.jit import kernel, read_only, summing_kernel
+from sksurv_lite._core.jit import kernel, read_only
+from sksurv_lite._core.ranking import is_ascending
+from sksurv_lite._core.row_sums import centred_times, moments
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
@@ -53,7 +55,12 @@ class Terms(NamedTuple):
         else:  # writing rows out of order is several times quicker than reading them so
             place = np.full(len(matrix), -1)
             place[rows] = np.arange(len(rows))
-        _standardise(read_only(matrix), place, design, *map(read_only, self))
+        matrix, (column, level, *scale) = read_only(matrix), map(read_only, self)
+        is_as_given = len(column) == matrix.shape[1] and (level == NUMERIC).all()
+        if is_as_given and matrix.flags.c_contiguous and is_ascending(column):
+            _standardise_numbers(matrix, place, design, *scale)
+        else:
+            _standardise(matrix, place, design, column, level, *scale)
         return design
 
     def linear_predictor(self, matrix: Floats, coef: Floats) -> Floats:
@@ -61,7 +68,7 @@ class Terms(NamedTuple):
         numeric = self.level == NUMERIC
         mean, slope = np.zeros((2, matrix.shape[1]))
         mean[self.column[numeric]], slope[self.column[numeric]] = self.mean[numeric], coef[numeric]
-        result = _centred_dot(read_only(matrix), mean, slope)
+        result = centred_times(matrix, mean, slope)
         if numeric.all() or np.isnan(result).any():
             return result
         for j in np.unique(self.column[~numeric]):
@@ -82,7 +89,7 @@ def learn_terms(matrix: Floats, n_levels: Ints, weight: Floats, every_level: boo
     column = np.arange(len(n_levels)).repeat(counts)
     share = weight / weight.sum()
     # Sums about a value from the data keep the digits in which huge numbers differ.
-    shift, square = _moments(read_only(matrix), matrix[0].copy(), share)
+    shift, square = moments(read_only(matrix), matrix[0].copy(), share)
     mean, variance = (matrix[0] + shift)[column], (square - shift**2)[column]
     level = np.full(len(column), NUMERIC)
     for j in np.flatnonzero(n_levels):
@@ -119,7 +126,7 @@ class LazyDesign:
         numeric = level == NUMERIC
         centre = np.zeros(self.matrix.shape[1])
         centre[column[numeric]] = mean[numeric]
-        sums = _moments(read_only(self.matrix), centre, in_place)[0, column]
+        sums = moments(read_only(self.matrix), centre, in_place)[0, column]
         for j in np.unique(column[~numeric]):
             own = column == j
             by_level = np.bincount(self.matrix[:, j].astype(np.intp), in_place)
@@ -206,30 +213,20 @@ def _standardise(
     inverse_sd: Floats,
 ) -> None:
     for i in range(len(matrix)):
+        row = np.uint64(place[i])  # unsigned needs no checks
         for term in range(len(column) if place[i] >= 0 else 0):
-            value = matrix[i, column[term]]
+            value = matrix[i, np.uint64(column[term])]
             if level[term] != NUMERIC:
                 value = mean[term] if value == UNSEEN else 1.0 * (value == level[term])
-            design[place[i], term] = (value - mean[term]) * inverse_sd[term]
+            design[row, term] = (value - mean[term]) * inverse_sd[term]
 
 
 @kernel
-def _moments(matrix: Floats, centre: Floats, share: Floats) -> Floats:
-    moments = np.zeros((2, matrix.shape[1]))
-    for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
-            distance = matrix[i, j] - centre[j]
-            moments[0, j] += share[i] * distance
-            moments[1, j] += share[i] * distance * distance
-    return moments
-
-
-@summing_kernel
-def _centred_dot(matrix: Floats, mean: Floats, slope: Floats) -> Floats:
-    result = np.empty(matrix.shape[0])
-    for i in range(matrix.shape[0]):
-        total = 0.0
-        for j in range(matrix.shape[1]):
-            total += (matrix[i, j] - mean[j]) * slope[j]
-        result[i] = total
-    return result
+def _standardise_numbers(
+    matrix: Floats, place: Ints, design: Floats, mean: Floats, inverse_sd: Floats
+) -> None:
+    """Where each column is a term, whole rows go through vector instructions."""
+    for i in range(len(matrix)):
+        row = place[i]
+        for j in range(len(mean) if row >= 0 else 0):
+            design[row, j] = (matrix[i, j] - mean[j]) * inverse_sd[j]

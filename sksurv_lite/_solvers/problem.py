@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 
 from sksurv_lite._core.linear_algebra import independent
+from sksurv_lite._core.row_sums import summed, times
 from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._data.design import Design, LazyDesign, blocks, weighted_gram
 from sksurv_lite._losses.protocol import CoupledPoint, Loss, Point
@@ -79,7 +80,7 @@ class Problem:
     def at(self, params: Floats) -> "Iterate":
         """Evaluate the loss."""
         coef = params[: self.n_terms]
-        first = self.design @ coef if coef.any() else np.zeros(self.design.shape[0])
+        first = times(self.design, coef) if coef.any() else np.zeros(self.design.shape[0])
         if self.offset is not None:
             first += self.offset
         predictors = {0: first}
@@ -97,7 +98,7 @@ class Problem:
     def gradient(self, point: Point) -> Floats:
         """Return the derivative by each parameter."""
         gradient = np.zeros(self.n_terms + len(self.start))
-        gradient[: self.n_terms] = point.slopes[0] @ self.design
+        gradient[: self.n_terms] = summed(point.slopes[0], self.design)
         for part, own in self._placed:
             gradient[own] += part.summed(point.slopes[part.predictor])
         return gradient
