@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.segments import group_rows
-from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.design import Design, LazyDesign, Terms, blocks, make_design, weighted_gram
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.cox_sweeps import (
@@ -54,24 +55,28 @@ class PartialLikelihood:
             first = slots.first[self.rows]
             entrants, entrant_starts = group_rows(first, n_slots)
             is_fresh = entrant_starts == starts  # all who entered earlier have also left
-        weight, event = outcome.weight.take(self.rows), outcome.event.take(self.rows)
-        weight /= self.mean_weight
-        self.last, self.observed = np.arange(n_slots).repeat(np.diff(starts)), weight * event
-        n_steps = np.ones(n_slots, np.intp)
-        if ties == "efron":
-            n_steps = np.add.reduceat(event, starts[:-1], dtype=np.intp)
+        event, is_even = outcome.event.take(self.rows), np.ptp(outcome.weight) == 0
+        weight = np.ones(len(event)) if is_even else outcome.weight[self.rows] / self.mean_weight
+        self.last, self.observed = np.empty(len(event), np.intp), weight * event
+        deaths, n_steps = np.empty(n_slots), np.empty(n_slots, np.intp)
+        _tally_slots(starts, event, self.observed, self.last, deaths, n_steps)
+        if ties == "breslow":
+            n_steps[:] = 1
         self.sets = SortedRows(
             weight=weight,
             event=event,
+            observed=self.observed,
             first=first,
             last=self.last,
             starts=starts,
+            stratum_starts=starts[self.bounds],
             entrants=entrants,
             entrant_starts=entrant_starts,
             is_fresh=is_fresh,
-            deaths=np.add.reduceat(self.observed, starts[:-1]),
+            deaths=deaths,
             n_steps=n_steps,
             has_ties=bool(n_steps.max() > 1),
+            zeros=np.zeros(n_slots),
         )
 
     def design(self, terms: Terms, matrix: Floats) -> Design:
@@ -103,10 +108,11 @@ class CoxPoint:
         """Each row's weight times its expected number of events."""
         return self._integrate(self.hazards.jump, self.hazards.jump_spared)
 
-    @property
+    @cached_property
     def slope(self) -> Floats:
         """The derivative by each row's linear predictor: its weighted martingale residual."""
-        return self.likelihood.observed - self.expected
+        expected = self._integrate(self.hazards.jump, self.hazards.jump_spared)  # ours to overwrite
+        return np.subtract(self.likelihood.observed, expected, out=expected)
 
     @property
     def slopes(self) -> list[Floats]:
@@ -150,10 +156,14 @@ class CoxPoint:
         return self._combine(design, [self.hazards.variance], [self.hazards.variance_spared])[0]
 
     def schoenfeld(self, design: Floats, unit: Floats) -> Floats:
-        """Return how far each death's terms are from its risk set's mean, times their `unit`."""
-        residuals = np.empty((np.count_nonzero(self.sets.event), design.shape[1]))
-        subtract_means(self.sets, design, self.mean_features(design), unit, residuals)
-        return residuals
+        """Return how far each death's terms are from its risk set's mean, times their `unit`.
+
+        The design is overwritten.
+        """
+        deaths, means = np.flatnonzero(self.sets.event), self.mean_features(design)
+        subtract_means(deaths, self.sets.last, design, means, unit)
+        residuals = design[: len(deaths)]
+        return residuals if 2 * len(deaths) > len(design) else residuals.copy()  # to free the rest
 
     def row_scores(self, design: Floats) -> Floats:
         """Return each row's weighted share of the gradient."""
@@ -230,10 +240,20 @@ class CoxPoint:
 
     def _integrate(self, values: Floats, spared: Floats) -> Floats:
         """Sum each row's risk times `values` over its slots, less `spared` where it dies."""
-        out = np.empty((len(self.sets.weight), *values.shape[1:]))
-        if out.size:
-            integrate(self.sets, self.risks, values, spared, out)
-        return out
+        return integrate(self.sets, self.risks, values, spared)
+
+
+@kernel
+def _tally_slots(
+    starts: Ints, event: Bools, observed: Floats, last: Ints, deaths: Floats, counts: Ints
+) -> None:
+    """Fill in each row's slot, and the weight and the number of each slot's deaths."""
+    slot, weight, count = -1, 0.0, 0
+    for i in range(len(last)):
+        is_same = i < starts[slot + 1]  # multiplied by, as a branch would be a guess
+        slot += not is_same
+        weight, count = weight * is_same + observed[i], count * is_same + event[i]
+        last[i], deaths[slot], counts[slot] = slot, weight, count
 
 
 def _goes_by_column(design: Design) -> bool:

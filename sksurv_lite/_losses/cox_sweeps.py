@@ -7,12 +7,17 @@ slot
 risk, shift
     A row's risk is weight * exp(eta - shift). Each slot has a shift near the largest eta at risk,
     so that an outlier can neither overflow a sum of risks nor drown it.
+plain
+    The usual case: no row enters late, and every eta is so near 0 that every shift is 0. Its sums
+    run from row to row, without the branches that make a loop over short slots slow.
 entrant, rebuilt
     Going back in time, a row that entered late is subtracted again. When that has cancelled most
     of a sum, the sum is rebuilt from the rows that are left.
 spared
     Under Efron's rule the j-th of d tied deaths sees the risk R = at risk - f * dying, where
     f = j / d. So a row that dies in a slot is spared the share f of that death's hazard.
+
+Large arrays are allocated outside the kernels, since only NumPy asks the system for huge pages.
 """
 
 from typing import NamedTuple
@@ -35,22 +40,26 @@ class SortedRows(NamedTuple):
 
     weight: Floats
     event: Bools
+    observed: Floats  # weight * event
     first: Ints  # each row's first slot; empty without entry times
     last: Ints  # each row's last slot
     starts: Ints  # slot k is the last of the rows from starts[k] up to starts[k + 1]
+    stratum_starts: Ints  # the same for the rows of each stratum
     entrants: Ints  # the rows in order of their first slot
     entrant_starts: Ints
     is_fresh: Bools  # the slot shares no row with the one before; also True after the last slot
     deaths: Floats  # the weight of each slot's deaths
     n_steps: Ints  # their number under Efron's rule, and 1 under Breslow's
     has_ties: bool  # whether any slot has several steps
+    zeros: Floats  # one for each slot, shared by all that need them
 
 
 class Risks(NamedTuple):
     """The risks at one linear predictor, by row and summed by slot."""
 
     eta: Floats
-    usual_shift: float  # the largest eta, which is the shift of every slot that comes near it
+    is_plain: bool
+    usual_shift: float  # unless plain, the largest eta: the shift of every slot that comes near it
     usual_risk: Floats  # of each row, with that shift
     risk: Floats  # of each row, with the shift of its last slot
     shift: Floats
@@ -85,23 +94,62 @@ class Mix(NamedTuple):
 
 def sum_risks(sets: SortedRows, eta: Floats) -> Risks:
     """Return the risks, with a shift chosen for each slot."""
-    usual_shift = float(eta.max())
-    usual_risk = eta - usual_shift
-    np.exp(usual_risk, out=usual_risk)  # NumPy's exp is several times quicker than a kernel's
-    usual_risk *= sets.weight
+    n_slots = len(sets.deaths)
+    at_risk, dying, rebuilt = np.empty(n_slots), np.empty(n_slots), np.zeros(n_slots, bool)
+    if not len(sets.first) and _is_near_zero(eta):
+        risk = np.exp(eta)  # NumPy's exp is several times quicker than a kernel's
+        _sum_plain_risks(
+            sets.stratum_starts, sets.last, sets.weight, sets.event, risk, at_risk, dying
+        )
+        numerator = float(sets.observed @ eta)
+        return Risks(eta, True, 0.0, risk, risk, sets.zeros, rebuilt, at_risk, dying, numerator)
+    top = float(eta.max())
+    usual = eta - top
+    np.exp(usual, out=usual)
+    usual *= sets.weight
     # Only entrants need their usual risk after their own has been set.
-    risk = usual_risk.copy() if len(sets.first) else usual_risk
-    return _sweep_risks(sets, eta, usual_shift, usual_risk, risk)
+    risk = usual.copy() if len(sets.first) else usual
+    risks = Risks(eta, False, top, usual, risk, np.empty(n_slots), rebuilt, at_risk, dying, 0.0)
+    return risks._replace(log_numerator=_sweep_risks(sets, risks))
 
 
 @kernel
-def _sweep_risks(
-    sets: SortedRows, eta: Floats, usual_shift: float, usual_risk: Floats, risk: Floats
-) -> Risks:
-    """Go back in time, and correct `risk` in the slots whose shift is not the usual one."""
+def _is_near_zero(eta: Floats) -> bool:
+    is_near = True
+    for i in range(len(eta)):
+        is_near &= abs(eta[i]) < _HEADROOM / 2
+    return is_near
+
+
+@kernel
+def _sum_plain_risks(
+    stratum_starts: Ints,
+    last: Ints,
+    weight: Floats,
+    event: Bools,
+    risk: Floats,
+    at_risk: Floats,
+    dying: Floats,
+) -> None:
+    """Weight `risk`, and fill in its sums. The last row to write to a slot has them all."""
+    for stratum in range(len(stratum_starts) - 1):
+        total, of_deaths, slot = 0.0, 0.0, np.uint64(len(at_risk))
+        for position in range(stratum_starts[stratum + 1] - 1, stratum_starts[stratum] - 1, -1):
+            i = np.uint64(position)  # unsigned needs no checks
+            own, slot, previous = risk[i] * weight[i], np.uint64(last[i]), slot
+            total += own
+            of_deaths = of_deaths * (slot == previous) + own * event[i]
+            risk[i], at_risk[slot], dying[slot] = own, total, of_deaths
+
+
+@kernel
+def _sweep_risks(sets: SortedRows, risks: Risks) -> float:
+    """Go back in time to fill in the slots, and correct `risk` where a shift is not the usual one.
+
+    Returns the log numerator.
+    """
     weight, event, starts, n_slots = sets.weight, sets.event, sets.starts, len(sets.deaths)
-    shifts, at_risk, dying = np.empty(n_slots), np.empty(n_slots), np.empty(n_slots)
-    rebuilt = np.zeros(n_slots, np.bool_)
+    eta, _, usual_shift, usual_risk, risk, shifts, rebuilt, at_risk, dying, _ = risks
     log_numerator, total, peak, shift, end = 0.0, 0.0, 0.0, -np.inf, 0
     for k in range(n_slots - 1, -1, -1):
         if sets.is_fresh[k + 1]:
@@ -120,7 +168,7 @@ def _sweep_risks(
                         shift = top
                 peak, rebuilt[k] = total, True
 
-        rows = range(np.uint64(starts[k]), np.uint64(starts[k + 1]))  # unsigned needs no checks
+        rows = range(np.uint64(starts[k]), np.uint64(starts[k + 1]))
         if shift != usual_shift:
             top = shift
             for row in rows:
@@ -137,33 +185,41 @@ def _sweep_risks(
             of_deaths += event[row] * risk[row]
             log_numerator += event[row] * weight[row] * (eta[row] - shift)
         peak, shifts[k], at_risk[k], dying[k] = max(peak, total), shift, total, of_deaths
-    return Risks(eta, usual_shift, usual_risk, risk, shifts, rebuilt, at_risk, dying, log_numerator)
+    return log_numerator
 
 
 def sum_hazards(sets: SortedRows, risks: Risks) -> Hazards:
     """Return the hazards that the risks imply."""
-    as_if_untied = float(sets.deaths @ np.log(risks.at_risk))
-    if sets.has_ties:
-        return _sum_over_ties(sets, risks.at_risk, risks.dying, as_if_untied)
-    jump, nothing = sets.deaths / risks.at_risk, np.zeros(len(sets.deaths))
-    return Hazards(jump, nothing, jump / risks.at_risk, nothing, nothing, as_if_untied)
+    jump = np.log(risks.at_risk)
+    as_if_untied = float(sets.deaths @ jump)
+    np.divide(sets.deaths, risks.at_risk, out=jump)
+    variance, zeros = jump / risks.at_risk, sets.zeros
+    if not sets.has_ties:
+        return Hazards(jump, zeros, variance, zeros, zeros, as_if_untied)
+    sums = jump, zeros.copy(), variance, zeros.copy(), zeros.copy()
+    excess = _sum_over_ties(sets.n_steps, sets.deaths, risks.at_risk, risks.dying, *sums)
+    return Hazards(*sums, as_if_untied - excess)
 
 
 @summing_kernel
 def _sum_over_ties(
-    sets: SortedRows, at_risk: Floats, dying: Floats, log_denominator: float
-) -> Hazards:
-    n_slots = len(at_risk)
-    jump, variance = np.empty(n_slots), np.empty(n_slots)
-    jump_spared, variance_spared, twice = np.zeros(n_slots), np.zeros(n_slots), np.zeros(n_slots)
-    for k in range(n_slots):
-        inverse = 1 / at_risk[k]
-        jump[k], variance[k] = sets.deaths[k] * inverse, sets.deaths[k] * inverse * inverse
-    for k in range(n_slots):
-        n_steps = sets.n_steps[k]
+    steps: Ints,
+    deaths: Floats,
+    at_risk: Floats,
+    dying: Floats,
+    jump: Floats,
+    jump_spared: Floats,
+    variance: Floats,
+    variance_spared: Floats,
+    twice: Floats,
+) -> float:
+    """Correct the hazards of the tied slots, and return how much the log denominator falls."""
+    excess = 0.0
+    for k in range(len(steps)):
+        n_steps = steps[k]
         if n_steps == 1:
             continue
-        share, mean = 1 / n_steps, sets.deaths[k] / n_steps
+        share, mean = 1 / n_steps, deaths[k] / n_steps
         inverses, spared, squares, squares_spared, squares_twice = 0.0, 0.0, 0.0, 0.0, 0.0
         for low in range(0, n_steps, _RUN):
             ratio = 1.0  # of at_risk to R, multiplied up to save logarithms
@@ -175,10 +231,10 @@ def _sum_over_ties(
                 squares += inverse * inverse
                 squares_spared += gone * inverse * inverse
                 squares_twice += gone * gone * inverse * inverse
-            log_denominator -= mean * np.log(ratio)
+            excess += mean * np.log(ratio)
         jump[k], jump_spared[k], variance[k] = mean * inverses, mean * spared, mean * squares
         variance_spared[k], twice[k] = mean * squares_spared, mean * squares_twice
-    return Hazards(jump, jump_spared, variance, variance_spared, twice, log_denominator)
+    return excess
 
 
 @kernel
@@ -248,19 +304,58 @@ def _remove_entrants(
                 sums[0, j] += risk * features[i, j]
 
 
-@kernel
-def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats, out: Floats) -> None:
+def integrate(sets: SortedRows, risks: Risks, values: Floats, spared: Floats) -> Floats:
     """Sum each row's risk times `values` over its slots, less `spared` in the slot of its death.
 
-    The last three arrays are all vectors or all matrices. Without ties `spared` is not read.
+    These two and the result are all vectors or all matrices. Without ties `spared` is not read.
     """
+    out = np.empty((len(sets.weight), *values.shape[1:]))
+    if risks.is_plain and values.ndim == 1:
+        spared = spared if sets.has_ties else spared[:0]
+        _integrate_plain(
+            sets.stratum_starts, sets.last, sets.event, risks.risk, values, spared, out
+        )
+    elif out.size:
+        totals, hazard, base = np.empty(values.shape), np.empty(len(values)), np.empty(len(values))
+        _integrate_shifted(sets, risks, values, spared, out, totals, hazard, base)
+    return out
+
+
+@kernel
+def _integrate_plain(
+    stratum_starts: Ints,
+    last: Ints,
+    event: Bools,
+    risk: Floats,
+    values: Floats,
+    spared: Floats,
+    out: Floats,
+) -> None:
+    for stratum in range(len(stratum_starts) - 1):
+        total, slot = 0.0, np.uint64(len(values))
+        for i in range(np.uint64(stratum_starts[stratum]), np.uint64(stratum_starts[stratum + 1])):
+            slot, previous = np.uint64(last[i]), slot
+            total += values[slot] * (slot != previous)
+            out[i] = risk[i] * (total - event[i] * spared[slot] if len(spared) else total)
+
+
+@kernel
+def _integrate_shifted(
+    sets: SortedRows,
+    risks: Risks,
+    values: Floats,
+    spared: Floats,
+    out: Floats,
+    totals: Floats,
+    hazard: Floats,
+    base: Floats,
+) -> None:
+    """Fill `out`. The running `totals` and `hazard` are from `base`, the lowest shift so far."""
     # The width of vectors is known when compiling, so their inner loops vanish.
     n_slots, width = len(values), 1 if values.ndim == 1 else values.shape[-1]
     values, spared = values.reshape(-1, width), spared.reshape(-1, width)
     out, shift, eta, has_ties = out.reshape(-1, width), risks.shift, risks.eta, sets.has_ties
-    # The running totals, of `values` and of the hazard, are relative to the lowest shift so far.
-    totals, hazard, base = np.empty((n_slots, width)), np.empty(n_slots), np.empty(n_slots)
-    is_usual = True
+    totals, is_usual = totals.reshape(-1, width), True
     for k in range(n_slots):
         is_fresh = sets.is_fresh[k]
         base[k] = shift[k] if is_fresh else min(base[k - 1], shift[k])
@@ -307,16 +402,16 @@ def add_own_scores(
 ) -> None:
     """Add slope * features to each row's scores, and take its slot's `means` from each death's."""
     for i in range(len(scores)):
-        observed, slot = sets.weight[i] * sets.event[i], sets.last[i]
+        own, observed, slot = slope[i], sets.observed[i], sets.last[i]
         for j in range(scores.shape[1]):
-            scores[i, j] += slope[i] * features[i, j] - observed * means[slot, j]
+            scores[i, j] += own * features[i, j] - observed * means[slot, j]
 
 
 @kernel
-def subtract_means(
-    sets: SortedRows, features: Floats, means: Floats, unit: Floats, residuals: Floats
-) -> None:
-    """Write a line for each death: its features less its slot's `means`, times their `unit`."""
-    for line, i in enumerate(np.flatnonzero(sets.event)):
+def subtract_means(deaths: Ints, last: Ints, features: Floats, means: Floats, unit: Floats) -> None:
+    """Overwrite the first rows with each death's features less its `means`, times their `unit`."""
+    for line in range(len(deaths)):
+        i = deaths[line]
+        slot = last[i]
         for j in range(len(unit)):
-            residuals[line, j] = (features[i, j] - means[sets.last[i], j]) * unit[j]
+            features[line, j] = (features[i, j] - means[slot, j]) * unit[j]

@@ -87,12 +87,15 @@ class FineGrayPoint(CoxPoint):
 
     def __init__(self, likelihood: FineGrayLikelihood, risks: Risks) -> None:
         sets = likelihood.lingering_sets
-        # Lingering risks have a shift of their own, which no slot's shift may be below.
-        floor = _highest_lingering(sets, likelihood.lingering, risks.eta)
-        risks = _raise_shifts(sets, risks, floor)
-        self.lingering = likelihood.lingering * np.exp(np.minimum(risks.eta - floor[sets.last], 0))
-        self.fading = likelihood.uncensored * np.exp(floor - risks.shift)
-        leaving = np.bincount(sets.last, self.lingering, len(floor))
+        if risks.is_plain:
+            self.lingering, self.fading = np.exp(risks.eta), likelihood.uncensored
+        else:  # lingering risks have a shift of their own, which no slot's shift may be below
+            floor = _highest_lingering(sets, likelihood.lingering, risks.eta)
+            risks = _raise_shifts(sets, risks, floor)
+            self.lingering = np.exp(np.minimum(risks.eta - floor[sets.last], 0))
+            self.fading = likelihood.uncensored * np.exp(floor - risks.shift)
+        self.lingering *= likelihood.lingering
+        leaving = np.bincount(sets.last, self.lingering, len(self.fading))
         lingered = self.fading * _sum_before(leaving, sets.is_fresh)
         super().__init__(likelihood, risks._replace(at_risk=risks.at_risk + lingered))
 

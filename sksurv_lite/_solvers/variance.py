@@ -52,8 +52,8 @@ def warn_of_few_clusters(n_clusters: int, n_parameters: int) -> None:
 def cluster_scores(iterate: Iterate, clusters: Ints) -> Floats:
     """Return each cluster's share of the gradient."""
     problem, point = iterate.problem, iterate.point
-    codes = clusters[problem.loss.rows]
-    are_rows = np.bincount(codes).max() == 1
+    are_rows = np.bincount(clusters).max() == 1
+    codes = problem.loss.rows if are_rows else clusters[problem.loss.rows]
     if not (isinstance(problem.design, LazyDesign) and isinstance(point, CoupledPoint)):
         scores = problem.row_scores(point)
         return scores if are_rows else sum_by(codes, scores)

@@ -171,6 +171,7 @@ class CoxPH(CoxModel):
 
 
 def _robust_score_test(problem: Problem, clusters: Ints, free: Bools) -> float:
-    scores = cluster_scores(problem.at_start(), clusters)
-    total, variance = scores.sum(axis=0)[free], (scores.T @ scores)[free][:, free]
+    start = problem.at_start()
+    scores = cluster_scores(start, clusters)
+    total, variance = start.gradient[free], (scores.T @ scores)[free][:, free]
     return float(total @ np.linalg.lstsq(variance, total, rcond=None)[0])

@@ -36,7 +36,7 @@ class TrainingFit:
     @cached_property
     def design(self) -> Floats:
         """The standardised terms, in the order of the sweeps."""
-        return self.terms.design(self.matrix, self.likelihood.rows)
+        return self._new_design()
 
     def martingale(self) -> Floats:
         """Return events seen less events expected."""
@@ -63,19 +63,22 @@ class TrainingFit:
 
     def schoenfeld(self) -> pd.DataFrame:
         """Return how far the terms at each event are from the mean of its risk set."""
-        residuals = self.point.schoenfeld(self.design, self._units())
+        residuals = self.point.schoenfeld(self._new_design(), self._units())
         return self._frame(residuals, self._event_times())
 
     def scaled_schoenfeld(self) -> pd.DataFrame:
         """Return residuals whose mean at a time estimates the coefficients at that time."""
         scale = self.point.sets.event.sum() / self.likelihood.mean_weight  # unweighted, as in R
-        residuals = self.point.schoenfeld(self.design, np.full(len(self.model.coef_), scale))
-        coef = self._coefficient_change(residuals)
+        unit = np.full(len(self.model.coef_), scale)
+        coef = self._coefficient_change(self.point.schoenfeld(self._new_design(), unit))
         coef += self.model.coef_
         return self._frame(coef, self._event_times())
 
+    def _new_design(self) -> Floats:
+        return self.terms.design(self.matrix, self.likelihood.rows)
+
     def _weight(self) -> Floats:
-        return self.outcome.weight[self.likelihood.rows] / self.likelihood.mean_weight
+        return self.point.sets.weight
 
     def _coefficient_change(self, scores: Floats) -> Floats:
         inverse, free = self.model._inverse_information, self.model._free
@@ -94,10 +97,11 @@ class TrainingFit:
 
     def _in_given_order(self, values: Floats) -> Floats:
         """Undo the sorting. A row that was never at risk at an event time has 0."""
-        result = np.zeros((self.n_rows, *values.shape[1:]))
+        result, rows = np.zeros((self.n_rows, *values.shape[1:])), self.likelihood.rows
         if len(self.positions) < self.n_rows:
             result[np.setdiff1d(np.arange(self.n_rows), self.positions)] = np.nan
-        result[self.positions[self.likelihood.rows]] = values
+            rows = self.positions[rows]
+        result[rows] = values
         return result
 
     def _event_times(self) -> pd.Index:
