@@ -79,7 +79,8 @@ class _Search:
         self.current, self.ridge, self.first_value = start, ridge, start.point.value
         self.free = slice(None) if free.all() else np.flatnonzero(free)
         self.step = self._propose(start.information, is_exact=True)
-        self.gains, self.last_move = [self.step.gain], np.zeros(len(ridge))
+        self.gains, self.stride = [self.step.gain], np.zeros(len(ridge))
+        self.no_gain = 1e-12 * max(start.problem.design.shape[0], 1000)
 
     def advance(self, is_last: bool) -> bool:
         """Take the step and propose the next. Return False if there is no way on.
@@ -90,7 +91,9 @@ class _Search:
         before, step = self.current, None
         after = before.climb(self.step.change, lambda params: float(self.ridge @ params**2) / 2)
         if after is not None:
-            self.current, self.last_move = after, after.params - before.params
+            self.current, moved = after, np.abs(after.params - before.params)
+            # Where the likelihood is flat to round-off, short steps must not hide the way there.
+            self.stride = moved if self.step.gain > self.no_gain else np.maximum(self.stride, moved)
             step = None if is_last else self._propose_cheaply(before)
         elif self.step.is_exact:
             return False
@@ -104,9 +107,8 @@ class _Search:
 
     def has_converged(self) -> bool:
         """Say whether to stop, which only the true information can decide."""
-        n_rows = self.current.problem.design.shape[0]
         # Long steps that keep gaining nothing are heading for an optimum at infinity.
-        is_flat = len(self.gains) > 2 and max(self.gains[-3:]) < 1e-12 * max(n_rows, 1000)
+        is_flat = len(self.gains) > 2 and max(self.gains[-3:]) < self.no_gain
         return self.step.is_exact and (is_flat or self.step.length <= 2 * _LAST_STEP)
 
     def diverging(self) -> Bools:
@@ -114,7 +116,7 @@ class _Search:
         size = np.abs(self.current.params)
         will_move = np.abs(self.step.change) > np.maximum(1e-3 * size, 1e-5)
         # No true optimum is met by a long stride: the likelihood has gone flat to round-off.
-        return will_move | (np.abs(self.last_move) > np.maximum(1e-2 * size, 1))
+        return will_move | (self.stride > np.maximum(1e-2 * size, 1))
 
     def _propose_cheaply(self, before: Iterate) -> _Step | None:
         if (information := corrected(self.step.information, before, self.current)) is None:

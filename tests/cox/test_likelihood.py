@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
+from sklearn.exceptions import ConvergenceWarning
 
 from sksurv_lite import CoxPH, WeibullAFT, make_target
 from sksurv_lite._data import design
@@ -76,6 +77,15 @@ def test_coding_rows_on_demand_equals_coding_them_all(model, monkeypatch):
     monkeypatch.setattr(design, "BLOCK", 16)
     monkeypatch.setattr(design, "_LARGEST_COPY", 0)
     assert_allclose(model.fit(X, y).summary(), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("n_rows", [20, 30, 100])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_perfect_column_is_warned_of_whatever_the_round_off(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    time = np.sort(rng.exponential(size=n_rows))
+    with pytest.warns(ConvergenceWarning, match="grow without bound"):
+        CoxPH().fit(time[:, None], make_target(time=time, event=rng.random(n_rows) < 0.7))
 
 
 def test_a_hundred_thousand_tied_deaths():
