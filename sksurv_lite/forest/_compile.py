@@ -21,6 +21,8 @@ Record: TypeAlias = Any
 # prevents that, and unlike `np.int64` it may stand where an `int` is declared.
 int64: Any = np.int64
 
+COLUMNS_IN_A_LINE = 8  # of the cache, which has 64 bytes
+
 _ZERO_AND_ONE = np.array([0.0, 1.0])
 
 

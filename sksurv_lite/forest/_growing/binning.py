@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import read_only
-from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.bins import code_numbers, find_ranges
-from sksurv_lite.forest._compile import inner_kernel
+from sksurv_lite.forest._compile import COLUMNS_IN_A_LINE, inner_kernel
 
-_COLUMNS_IN_A_LINE = 8  # of the cache
 _BLOCK_ROWS = 2048
 
 
@@ -32,21 +30,24 @@ def bin_features(
     `stamps` stand for the outcomes, and serve only to number levels without regard to their names.
     """
     n_rows, n_columns = matrix.shape
-    most_bins = max(min(max_bins or n_rows, n_rows), n_levels.max())
-    codes = np.empty((n_columns, n_rows), np.uint8 if most_bins < 256 else np.uint32)
+    most_bins = np.where(n_levels, n_levels, min(max_bins or n_rows, n_rows))
+    codes = np.empty((n_columns, n_rows), np.uint8 if most_bins.max() < 256 else np.uint32)
     column_codes = np.empty(n_rows, np.uint32)
-    ranges = []
+    # Unless values share a bin, its lowest is its highest. The pages left over are never touched.
+    ranges = np.empty((2 if max_bins else 1, most_bins.sum()))
+    starts = [0]
     for j, column in enumerate(_each_column(matrix)):
         if n_levels[j]:
-            levels, codes[j] = _code_levels(column, n_levels[j], stamps)
-            ranges.append((levels, levels))
+            lowest, codes[j] = _code_levels(column, n_levels[j], stamps)
+            highest = lowest
         else:
-            ranges.append(find_ranges(column, max_bins))
-            code_numbers(read_only(column), ranges[-1][1], column_codes)
+            lowest, highest = find_ranges(column, max_bins)
+            code_numbers(read_only(column), highest, column_codes)
             codes[j] = column_codes
-    lowest, highest = zip(*ranges, strict=True)
-    starts = count_before(np.array([len(values) for values in lowest]))
-    return codes, Bins(starts, np.concatenate(lowest), np.concatenate(highest), n_levels)
+        start, stop = starts[-1], starts[-1] + len(lowest)
+        ranges[0, start:stop], ranges[-1, start:stop] = lowest, highest
+        starts.append(stop)
+    return codes, Bins(np.array(starts), ranges[0, :stop], ranges[-1, :stop], n_levels)
 
 
 @inner_kernel
@@ -65,7 +66,7 @@ def _each_column(matrix: Floats) -> Iterator[Floats]:
     if matrix.flags.f_contiguous:
         yield from matrix.T
         return
-    room = np.empty((_COLUMNS_IN_A_LINE, len(matrix)))
+    room = np.empty((COLUMNS_IN_A_LINE, len(matrix)))
     for first in range(0, matrix.shape[1], len(room)):
         columns = matrix.T[first : first + len(room)]
         for start in range(0, len(matrix), _BLOCK_ROWS):

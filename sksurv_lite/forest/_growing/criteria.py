@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.typing import Array, Floats, Ints
-from sksurv_lite.forest._compile import indicator, inlined_kernel, inner_kernel, int64
+from sksurv_lite.forest._compile import indicator, inlined_kernel, inner_kernel, int64, prefetch
 from sksurv_lite.forest._growing.histogram import Lineup
 from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node, is_death
 
@@ -17,6 +17,7 @@ LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE = range(4)
 FEW_LEVELS = 8
 
 _END = -1
+_CUTS_AHEAD = 8
 _BLOCK_RECORDS = 32
 
 
@@ -111,6 +112,10 @@ def sweep_logrank(
     best, best_gain = first, 0.0
     excess = variance = moved = 0.0
     for cut in range(stop):
+        coming = sweep.head[np.uint64(min(cut + _CUTS_AHEAD, stop - 1))]
+        prefetch(node.records, coming)
+        prefetch(node.rank, coming)
+        prefetch(sweep.following, coming)
         i = sweep.head[cut]
         while i != _END:
             weight, rank = node.records[i].weight, node.rank[i]
