@@ -19,7 +19,7 @@ from sksurv_lite.forest._growing.parameters import count_draws, make_rules
 from sksurv_lite.forest._growing.training import TrainingSet, lay_out
 from sksurv_lite.forest._inspecting.completion import complete_table
 from sksurv_lite.forest._inspecting.importance import METHODS, measure_importance, read_groups
-from sksurv_lite.forest._inspecting.imputation import fill_gaps
+from sksurv_lite.forest._inspecting.imputation import fill_gaps, with_fills
 from sksurv_lite.forest._inspecting.out_of_bag import Judge, score_stages
 from sksurv_lite.forest._predicting.routing import Router
 from sksurv_lite.forest._sampling import Samples, subkey
@@ -238,15 +238,13 @@ class RandomSurvivalForest(TreeModel):
         """
         check_number("n_iter", n_iter, 1, integer=True)
         table, matrix, outcome = self._read_training_again(X, y, "impute")
-        forest, filled = copy.copy(self), matrix
-        for round_number in range(n_iter):
-            if round_number:
-                forest._seed = subkey(self._seed, -round_number)
-                forest._grow(filled, outcome, False)
-            filled = fill_gaps(
-                forest._trees, forest._samples, matrix, filled, self._schema.n_levels
-            )
-        return complete_table(table, self._schema, matrix, filled)
+        forest, n_levels = copy.copy(self), self._schema.n_levels
+        fills = fill_gaps(self._trees, self._samples, matrix, matrix, n_levels)
+        for round_number in range(1, n_iter):
+            filled, forest._seed = with_fills(matrix, fills), subkey(self._seed, -round_number)
+            forest._grow(filled, outcome, False)
+            fills = fill_gaps(forest._trees, forest._samples, matrix, filled, n_levels)
+        return complete_table(table, self._schema, fills)
 
     def apply(self, X: Any) -> Ints:
         """Return the leaf of each row in each tree, of shape (n_samples, n_estimators)."""

@@ -9,26 +9,26 @@ import pandas as pd
 from sksurv_lite._core.typing import Array, Floats
 from sksurv_lite._data.features import Schema
 from sksurv_lite._data.table import Table
+from sksurv_lite.forest._inspecting.imputation import Fill
 
 
-def complete_table(table: Table, schema: Schema, matrix: Floats, filled: Floats) -> Any:
+def complete_table(table: Table, schema: Schema, fills: list[Fill]) -> Any:
     """Return a copy of the caller's table, of its own kind, with the missing cells filled."""
     is_frame = table.labels is not None
     if isinstance(table.data, pd.DataFrame):
         result = table.data.copy()
     else:
         result = nw.from_native(table.data).clone() if is_frame else np.array(table.data)
-    for j in np.flatnonzero((np.isnan(matrix) & ~np.isnan(filled)).any(axis=0)):
-        rows = np.flatnonzero(np.isnan(matrix[:, j]))
-        values, levels = filled[rows, j], schema.levels[j]
+    for j, rows, values in fills:
+        levels = schema.levels[j]
         if levels is not None:
             values = levels[values.astype(np.intp)]
         elif is_frame:
-            values = _like(values, nw.from_native(table.data)[:, int(j)].dtype, schema.origins[j])
+            values = _like(values, nw.from_native(table.data)[:, j].dtype, schema.origins[j])
         if isinstance(result, pd.DataFrame):
             result.iloc[rows, j] = values
         elif is_frame:
-            column = result[:, int(j)]
+            column = result[:, j]
             # Two categorical series may number their levels differently, so they meet as text.
             kind = nw.String if column.dtype == nw.Categorical else column.dtype
             new = nw.new_series(column.name, values.tolist(), backend=column.implementation)

@@ -11,9 +11,9 @@ from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
-from sksurv_lite.forest._compile import entry_kernel, int64
+from sksurv_lite.forest._compile import entry_kernel, int64, prefetch
 from sksurv_lite.forest._inspecting.out_of_bag import Judge
-from sksurv_lite.forest._predicting.routing import goes_right
+from sksurv_lite.forest._predicting.routing import fetch_row, goes_right
 from sksurv_lite.forest._sampling import COINS, PERMUTATION, Samples, subkey, uniform
 from sksurv_lite.forest._storage import LEAF_MARK, Tree, Trees
 
@@ -33,8 +33,9 @@ class Groups(NamedTuple):
 class Noise(NamedTuple):
     """How the out-of-bag rows of one tree are noised."""
 
-    rows: Ints
-    donors: Ints  # whose values each row takes; empty if coins decide
+    rows: Ints  # among those that count, in our own order
+    own: Ints  # the same rows, in the matrix
+    donors: Ints  # whose values each takes, in the matrix; empty if coins decide
     seed: int
 
 
@@ -76,25 +77,32 @@ def measure_importance(
     """Return the rise in the error of the out-of-bag ensemble, for each list of features."""
     used = samples.weighted_rows()
     samples = samples._replace(unit=samples.unit[used], weight=samples.weight[used])
-    matrix, groups = read_only(matrix.take(used, axis=0)), _index_groups(members, matrix.shape[1])
+    matrix, groups = (
+        read_only(np.ascontiguousarray(matrix)),
+        _index_groups(members, matrix.shape[1]),
+    )
     total, count = np.zeros((2, len(used)))
     shifts = np.zeros((groups.n_groups, len(used)))
     trees = trees.frozen()
     parallel = Parallel(effective_n_jobs(n_jobs), backend="threading", return_as="generator")
+    noises = (_make_noise(samples, used, tree, method) for tree in range(trees.n_trees))
     tasks = (
-        delayed(_noise_tree)(trees.tree(tree), matrix, _make_noise(samples, tree, method), groups)
-        for tree in range(trees.n_trees)
+        delayed(_noise_tree)(trees.tree(tree), matrix, noise, groups)
+        for tree, noise in enumerate(noises)
     )
-    for rows, risks, cells, changes in parallel(tasks):  # in order, so n_jobs changes no sum
+    for tree, rows, risks, forks in parallel(tasks):  # in order, so n_jobs changes no sum
         total[rows] += risks
         count[rows] += 1
-        np.add.at(shifts.ravel(), cells, changes)
-    judge = Judge(outcome.take(used).replace(weight=samples.weight), cause)
-    count[count == 0] = np.nan
-    plain = judge.concordance(total / count)
-    return np.array(
-        [plain - (judge.concordance((total + s) / count) if s.any() else plain) for s in shifts]
-    )
+        _add_shifts(tree, rows, risks, forks, shifts)
+    if not len(scored := np.flatnonzero(count)):
+        return np.full(groups.n_groups, np.nan)
+    judge = Judge(outcome.take(used[scored]).replace(weight=samples.weight[scored]), cause)
+
+    def score(shift: Floats | float) -> float:
+        return judge.concordance((total + shift)[scored] / count[scored])
+
+    plain = score(0.0)
+    return np.array([plain - (score(shift) if shift.any() else plain) for shift in shifts])
 
 
 def _index_groups(members: list[list[int]], n_features: int) -> Groups:
@@ -104,25 +112,31 @@ def _index_groups(members: list[list[int]], n_features: int) -> Groups:
     return Groups(starts, owners[np.argsort(features, kind="stable")], len(members))
 
 
-def _make_noise(samples: Samples, tree: int, method: str) -> Noise:
+def _make_noise(samples: Samples, used: Ints, tree: int, method: str) -> Noise:
     rows, seed = np.flatnonzero(samples.left_out(tree)), int(samples.seeds[tree])
-    donors = rows.copy() if method == "permute" else rows[:0]
+    donors = used[rows] if method == "permute" else rows[:0]
     _shuffle(donors, seed)
-    return Noise(rows, donors, seed)
+    return Noise(rows, used[rows], donors, seed)
 
 
 def _noise_tree(
     tree: Tree, matrix: Floats, noise: Noise, groups: Groups
-) -> tuple[Ints, Floats, Ints, Floats]:
-    """Return the rows, their risks, and the cells of (group, row) that noise changes, and how."""
+) -> tuple[Tree, Ints, Floats, Array]:
+    """Return the tree, its rows, their risks, and their forks, each moved down to a leaf."""
     most_met = min(groups.n_groups, tree.depth * np.diff(groups.starts).max())
     forks, risks = np.empty(len(noise.rows) * most_met + 1, FORK), np.empty(len(noise.rows))
     last_member = np.full(groups.n_groups, -1)
-    forks = forks[: _find_forks(tree, matrix, noise.rows, groups, last_member, risks, forks)]
+    forks = forks[: _find_forks(tree, matrix, noise.own, groups, last_member, risks, forks)]
     _follow_forks(tree, matrix, noise, groups, np.empty(_BLOCK_FORKS, np.uint32), forks)
-    leaves, members = tree.nodes["child"].take(forks["node"]), forks["member"].astype(np.intp)
-    cells = forks["group"].astype(np.intp) * len(matrix) + noise.rows[members]
-    return noise.rows, risks, cells, tree.leaf_risks.take(leaves) - risks[members]
+    return tree, noise.rows, risks, forks
+
+
+@entry_kernel
+def _add_shifts(tree: Tree, rows: Ints, risks: Floats, forks: Array, shifts: Floats) -> None:
+    """Add what each group's noise does to the risk of each row."""
+    for fork in forks:
+        noised = tree.leaf_risks[tree.nodes[fork.node].child]
+        shifts[fork.group, rows[fork.member]] += noised - risks[fork.member]
 
 
 @entry_kernel
@@ -146,9 +160,11 @@ def _find_forks(
     """Follow each row's path to its risk, note the forks on the way, and return their number."""
     size = 0
     for member, row in enumerate(rows):
+        fetch_row(matrix, rows[min(member + 1, len(rows) - 1)])
         index = int64(0)
         while tree.nodes[index].feature != LEAF_MARK:
             node = tree.nodes[index]
+            prefetch(tree.nodes, node.child)
             for k in range(groups.starts[node.feature], groups.starts[node.feature + 1]):
                 group, fork = groups.of_features[k], forks[size]
                 fork.member, fork.group, fork.node = member, group, index
@@ -174,7 +190,7 @@ def _follow_forks(
             n_left = 0
             for i in range(n_moving):
                 fork = block[moving[i]]
-                node, row, is_noised = tree.nodes[fork.node], noise.rows[fork.member], False
+                node, row, is_noised = tree.nodes[fork.node], noise.own[fork.member], False
                 feature = np.uint32(node.feature)
                 for k in range(groups.starts[feature], groups.starts[feature + 1]):
                     is_noised |= groups.of_features[np.uint64(k)] == fork.group
@@ -182,7 +198,9 @@ def _follow_forks(
                     row += is_noised * (noise.donors[fork.member] - row)
                 side = int64(goes_right(node, matrix[np.uint64(row), feature], tree.level_sets))
                 if not len(noise.donors):  # reversing a side half of the time is a fair coin
-                    side ^= is_noised & subkey(subkey(coins, row), int64(fork.node))
+                    side ^= is_noised & subkey(
+                        subkey(coins, noise.rows[fork.member]), int64(fork.node)
+                    )
                 fork.node = node.child + side
                 moving[np.uint64(n_left)] = moving[i]
                 n_left += tree.nodes[fork.node].feature != LEAF_MARK

@@ -1,5 +1,7 @@
 """Fill missing values from the observed in-bag values that share their leaves."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sksurv_lite._core.segments import count_before, group_rows
@@ -10,12 +12,21 @@ from sksurv_lite.forest._sampling import DONORS, Samples, subkey
 from sksurv_lite.forest._storage import LEAF_MARK, Trees
 
 
+class Fill(NamedTuple):
+    """The values for the missing cells of one column."""
+
+    column: int
+    rows: Ints
+    values: Floats
+
+
 class Gaps:
     """The missing cells of one column, and the tally of the values drawn for them."""
 
     def __init__(self, column: Floats, is_categorical: bool, candidates: Ints) -> None:
-        self.column, self.rows = column, np.flatnonzero(np.isnan(column))
+        self.column = column = np.ascontiguousarray(column)
         self.is_observed = ~np.isnan(column)
+        self.rows = np.flatnonzero(~self.is_observed)
         self.donors = candidates[self.is_observed[candidates]]
         distinct = np.unique(column[self.donors])
         # The mean of a yes-or-no column would be neither.
@@ -39,8 +50,8 @@ class Gaps:
 
 def fill_gaps(
     trees: Trees, samples: Samples, matrix: Floats, routed: Floats, n_levels: Ints
-) -> Floats:
-    """Complete `matrix`, whose rows find their leaves by the values in `routed`."""
+) -> list[Fill]:
+    """Find values for the gaps of `matrix`, whose rows find their leaves by the values in `routed`."""
     candidates = samples.weighted_rows()
     columns = np.flatnonzero(np.isnan(matrix).any(axis=0))
     gaps = {j: Gaps(matrix[:, j], n_levels[j] > 0, candidates) for j in columns}
@@ -60,9 +71,14 @@ def fill_gaps(
                 gap.add(in_bag[is_donor][rng.integers(first, stop)])
             else:  # a tree that drew no observed value falls back on the whole column
                 gap.add(rng.choice(gap.donors, len(gap.rows)))
+    return [Fill(int(j), gap.rows, gap.summary()) for j, gap in gaps.items()]
+
+
+def with_fills(matrix: Floats, fills: list[Fill]) -> Floats:
+    """Return a completed copy of `matrix`."""
     filled = np.array(matrix)
-    for j, gap in gaps.items():
-        filled[gap.rows, j] = gap.summary()
+    for column, rows, values in fills:
+        filled[rows, column] = values
     return filled
 
 

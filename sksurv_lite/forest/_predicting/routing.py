@@ -9,7 +9,15 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
-from sksurv_lite.forest._compile import Record, entry_kernel, indicator, inner_kernel, prefetch
+from sksurv_lite.forest._compile import (
+    COLUMNS_IN_A_LINE,
+    Record,
+    entry_kernel,
+    indicator,
+    inlined_kernel,
+    inner_kernel,
+    prefetch,
+)
 from sksurv_lite.forest._sampling import Samples
 from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Trees
 
@@ -125,6 +133,13 @@ def goes_right(node: Record, value: float, level_sets: Ints) -> bool:
     return is_listed == node.missing_left
 
 
+@inlined_kernel
+def fetch_row(matrix: Floats, row: int) -> None:
+    """Start to load the values of a row."""
+    for column in range(0, min(matrix.shape[1], _FETCHED_COLUMNS), COLUMNS_IN_A_LINE):
+        prefetch(matrix[row], column)
+
+
 @entry_kernel
 def _route(
     starts: Ints,
@@ -148,8 +163,7 @@ def _route(
                 found[row] = IN_BAG
                 moving[np.uint64(n_moving)], places[np.uint64(n_moving)] = row, 0
                 n_moving += (wanted[tree, row >> 3] >> (row & 7)) & 1 == 1
-                for column in range(0, min(matrix.shape[1], _FETCHED_COLUMNS), 8):
-                    prefetch(matrix[row], column)
+                fetch_row(matrix, row)
             n_left = 0
             for i in range(n_moving):
                 row, node = moving[i], nodes[places[i]]
