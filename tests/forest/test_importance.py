@@ -25,14 +25,14 @@ def slow_error(forest, X, y, weight, method, features):
     """Drop every out-of-bag row from the root, with the forest's own coins and permutations."""
     rows = forest._samples.weighted_rows()
     samples = forest._samples._replace(unit=forest._samples.unit[rows])
-    X, risks = X[rows], [[] for _ in rows]
+    risks = [[] for _ in rows]
     for number in range(forest.n_estimators):
-        tree, noise = forest._trees.tree(number), _make_noise(samples, number, method)
+        tree, noise = forest._trees.tree(number), _make_noise(samples, rows, number, method)
         for member, row in enumerate(noise.rows):
             index, coins = 0, subkey(subkey(noise.seed, COINS), row)
             while (node := tree.nodes[index])["feature"] >= 0:
                 is_noised = node["feature"] in features
-                source = noise.donors[member] if is_noised and method == "permute" else row
+                source = noise.donors[member] if is_noised and method == "permute" else rows[row]
                 right = X[source, node["feature"]] > node["threshold"]
                 reverse = is_noised and method == "random" and subkey(coins, index) % 2 == 1
                 index = int(node["child"]) + int(right != reverse)
@@ -54,7 +54,7 @@ def test_importance_is_the_rise_in_the_error_of_the_ensemble(method):
 
 def test_a_permutation_keeps_to_the_out_of_bag_rows():
     forest = forest_of(1).fit(X, Y)
-    noise = _make_noise(forest._samples, 0, "permute")
+    noise = _make_noise(forest._samples, np.arange(len(X)), 0, "permute")
     assert_array_equal(np.sort(noise.donors), np.setdiff1d(X.index, forest.estimators_samples_[0]))
     assert np.mean(noise.donors == noise.rows) < 0.05
 

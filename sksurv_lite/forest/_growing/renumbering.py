@@ -33,7 +33,7 @@ def is_sparse(n_codes: int, n_records: int) -> bool:
 
 @inner_kernel
 def renumber(codes: Ints, missing: int, room: Renumbering) -> int:
-    """Replace the codes by their ranks, and return the new code for missing, which is still last."""
+    """Replace the codes by their ranks, and return the new code for missing: still the last."""
     items, spare = room.items[0, : len(codes)], room.items[1, : len(codes)]
     for i in range(len(codes)):
         items[i] = np.int64(codes[i]) << 32 | i

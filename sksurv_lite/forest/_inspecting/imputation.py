@@ -51,7 +51,7 @@ class Gaps:
 def fill_gaps(
     trees: Trees, samples: Samples, matrix: Floats, routed: Floats, n_levels: Ints
 ) -> list[Fill]:
-    """Find values for the gaps of `matrix`, whose rows find their leaves by the values in `routed`."""
+    """Fill the gaps of `matrix`, whose rows find their leaves by the values in `routed`."""
     candidates = samples.weighted_rows()
     columns = np.flatnonzero(np.isnan(matrix).any(axis=0))
     gaps = {j: Gaps(matrix[:, j], n_levels[j] > 0, candidates) for j in columns}
