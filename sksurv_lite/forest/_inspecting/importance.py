@@ -185,12 +185,18 @@ def _follow_forks(
         block = forks[start : start + len(moving)]
         n_moving = len(block)
         for i in range(n_moving):
-            moving[i] = i
+            moving[i], member = i, block[i].member
+            if not i or member != block[i - 1].member:
+                fetch_row(matrix, noise.own[member])
+                if len(noise.donors):
+                    fetch_row(matrix, noise.donors[member])
         while n_moving:
             n_left = 0
             for i in range(n_moving):
                 fork = block[moving[i]]
                 node, row, is_noised = tree.nodes[fork.node], noise.own[fork.member], False
+                if node.feature == LEAF_MARK:
+                    continue
                 feature = np.uint32(node.feature)
                 for k in range(groups.starts[feature], groups.starts[feature + 1]):
                     is_noised |= groups.of_features[np.uint64(k)] == fork.group
@@ -202,6 +208,7 @@ def _follow_forks(
                         subkey(coins, noise.rows[fork.member]), int64(fork.node)
                     )
                 fork.node = node.child + side
+                prefetch(tree.nodes, fork.node)
                 moving[np.uint64(n_left)] = moving[i]
-                n_left += tree.nodes[fork.node].feature != LEAF_MARK
+                n_left += 1
             n_moving = n_left

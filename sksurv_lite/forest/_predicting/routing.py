@@ -28,7 +28,7 @@ IN_BAG = -1
 # row's leaves in all the trees would compete for the same cache lines.
 _BLOCK_ROWS = 4104
 _MOVING_ROWS = 128  # few enough for their values and next nodes to stay in the nearest cache
-_FETCHED_COLUMNS = 64  # of a longer row, a path would read little
+_MOST_FETCHED_COLUMNS = 64
 _MOST_REMEMBERED = 50_000_000  # leaves, of 4 bytes
 
 Result = TypeVar("Result")
@@ -135,9 +135,10 @@ def goes_right(node: Record, value: float, level_sets: Ints) -> bool:
 
 @inlined_kernel
 def fetch_row(matrix: Floats, row: int) -> None:
-    """Start to load the values of a row."""
-    for column in range(0, min(matrix.shape[1], _FETCHED_COLUMNS), COLUMNS_IN_A_LINE):
-        prefetch(matrix[row], column)
+    """Start to load the values of a row, unless they are far more than a path reads."""
+    if matrix.shape[1] <= _MOST_FETCHED_COLUMNS:
+        for column in range(0, matrix.shape[1], COLUMNS_IN_A_LINE):
+            prefetch(matrix[row], column)
 
 
 @entry_kernel
