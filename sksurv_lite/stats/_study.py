@@ -46,10 +46,10 @@ class Study(NamedTuple):
         """Return the subjects and the events among some rows, with weights if they are counts."""
         outcome = self.outcome
         are_counts = self.clusters is None and not outcome.has_fractional_weights
-        weight = outcome.weight[rows] if are_counts else np.ones(np.count_nonzero(rows))
-        events = int(weight @ self.events[rows])
+        weight = outcome.weight * rows if are_counts else 1.0 * rows
+        events = int(weight @ self.events)
         if outcome.subject is not None:
-            weight = weight[np.unique(outcome.subject[rows], return_index=True)[1]]
+            weight = weight[rows][np.unique(outcome.subject[rows], return_index=True)[1]]
         return int(weight.sum()), events
 
 

@@ -1,7 +1,8 @@
 """The effect of a treatment within subgroups, and whether it differs between them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sksurv_lite._core.checks import listing, warn
 from sksurv_lite._core.chi_squared import wald_test
 from sksurv_lite._core.typing import Bools, Floats, Ints
-from sksurv_lite._data.columns import as_codes, as_numbers, check_same_index, sum_by
+from sksurv_lite._curves.protocol import row_blocks
+from sksurv_lite._data.columns import as_codes, as_numbers, check_same_index
 from sksurv_lite._data.table import Table
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import SurvivalView, as_survival
@@ -183,21 +185,21 @@ def _within(
     # The best-informed subgroup is the reference, so that no other leans on a term that diverges.
     others = [own for k, own in enumerate(members) if k != fewest.min(axis=1).argmax()]
 
-    def widened(X: Any, doses: list[Any]) -> pd.DataFrame:
-        return _with_columns(Table(X), [own * dose for dose, own in product([1.0, *doses], others)])
+    def widened(X: Any, doses: list[Any], rows: Ints | slice = slice(None)) -> pd.DataFrame:
+        own = [member[rows] for member in others]
+        return _with_columns(Table(X), [side * dose for dose, side in product([1.0, *doses], own)])
 
     refit = _refit(model, seen, widened(seen.data, [arm.dose for arm in arms]), study, fewest.all())
-    by_arm = [
-        _mean_effects(
+
+    def effects_in(arm: _Arm, rows: Ints) -> Effects:
+        treated, control = (Table(X).take(rows).data for X in (arm.treated, arm.control))
+        return effects_between(
             refit,
-            arm._replace(
-                treated=widened(arm.treated, [other is arm for other in arms]),
-                control=widened(arm.control, [0] * len(arms)),
-            ),
-            codes,
+            widened(treated, [other is arm for other in arms], rows),
+            widened(control, [0] * len(arms), rows),
         )
-        for arm in arms
-    ]
+
+    by_arm = [_mean_effects(partial(effects_in, arm), codes, len(refit.coef_)) for arm in arms]
     estimate, slopes = (np.stack(parts, axis=1) for parts in zip(*by_arm, strict=True))
     if not fewest.all():
         lacking = (label for label, own in zip(labels, fewest, strict=True) if not own.all())
@@ -228,12 +230,15 @@ def _refit(model: Any, seen: Table, X: pd.DataFrame, study: Study, is_regular: b
         return refit.fit(X, study.outcome.as_target(), study.outcome.weight, **options)
 
 
-def _mean_effects(model: Regression, arm: _Arm, codes: Ints) -> Effects:
-    effects = effects_between(model, arm.treated, arm.control)
+def _mean_effects(effects_in: Callable[[Ints], Effects], codes: Ints, n_terms: int) -> Effects:
+    """Return each subgroup's mean effect, without holding those of all the rows."""
     size = np.bincount(codes)
-    return Effects(
-        np.bincount(codes, effects.estimate) / size, sum_by(codes, effects.slopes) / size[:, None]
-    )
+    estimate, slopes = np.zeros(len(size)), np.zeros((len(size), n_terms))
+    for rows in row_blocks(len(codes), 8 * (n_terms + len(size))):  # the copies on the way
+        effects, is_member = effects_in(rows), 1.0 * (codes[rows] == np.arange(len(size))[:, None])
+        estimate += is_member @ effects.estimate
+        slopes += is_member @ effects.slopes
+    return Effects(estimate / size, slopes / size[:, None])
 
 
 def _interaction_p(model: Regression, effects: Effects, is_known: Bools) -> float:
