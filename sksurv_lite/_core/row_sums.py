@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sksurv_lite._core.jit import kernel, read_only, summing_kernel
-from sksurv_lite._core.typing import Floats
+from sksurv_lite._core.typing import Array, Floats
 
 # BLAS is as quick with more columns, or with fewer rows, than these.
 _NARROW, _TALL = 32, 2000
@@ -25,7 +25,7 @@ def centred_times(matrix: Floats, mean: Floats, coef: Floats) -> Floats:
 
 def summed(weight: Floats, matrix: Any) -> Floats:
     """Return `weight @ matrix`."""
-    return _sum_rows(read_only(weight), read_only(matrix)) if _is_tall(matrix) else weight @ matrix
+    return sum_rows(read_only(weight), read_only(matrix)) if _is_tall(matrix) else weight @ matrix
 
 
 def _is_tall(matrix: object) -> bool:
@@ -34,9 +34,9 @@ def _is_tall(matrix: object) -> bool:
 
 
 @summing_kernel
-def _sum_rows(weight: Floats, rows: Floats) -> Floats:
-    """Take four rows at a time, which share the cost of starting a short loop."""
-    total = np.zeros(rows.shape[1])
+def sum_rows(weight: Array, rows: Array) -> Array:
+    """Return `weight @ rows`, in the type of `weight`. Four rows share each trip to the total."""
+    total = np.zeros(rows.shape[1], weight.dtype)
     for four in range(len(rows) // 4):
         i = 4 * four
         a, b, c, d = weight[i], weight[i + 1], weight[i + 2], weight[i + 3]

@@ -18,7 +18,10 @@ from sksurv_lite._losses.cox_sweeps import (
     Risks,
     SortedRows,
     add_own_scores,
+    deviations,
     integrate,
+    is_plain,
+    plain_values,
     subtract_means,
     sum_hazards,
     sum_risks,
@@ -89,10 +92,21 @@ class PartialLikelihood:
         """Evaluate at the one linear predictor."""
         return CoxPoint(self, sum_risks(self.sets, *predictors))
 
+    def values(self, etas: Floats) -> Floats:
+        """Return Cox's log-likelihood at each row of `etas`, for the weights as given."""
+        if is_plain(self.sets, etas.ravel()):
+            values = plain_values(self.sets, etas)
+        else:
+            values = np.array([self.at([eta]).value for eta in etas])
+        return self.mean_weight * (values - self._log_scale)
+
     def in_given_units(self, value: float) -> float:
         """Convert a log-likelihood to the weights as given."""
-        deaths = self.sets.deaths.sum()
-        return float(self.mean_weight * (value - deaths * np.log(self.mean_weight)))
+        return float(self.mean_weight * (value - self._log_scale))
+
+    @property
+    def _log_scale(self) -> float:
+        return float(self.sets.deaths.sum() * np.log(self.mean_weight))
 
 
 class CoxPoint:
@@ -135,6 +149,13 @@ class CoxPoint:
             scale = 1.0 if factor is None else factor
             return design.sandwich(lambda x: self._times_curvature(x, expected, scale))
         information = np.zeros((design.shape[1], design.shape[1]))
+        if self._has_nested_sets:  # one product will do in place of two
+            so_far = np.zeros(design.shape[1] + 1)
+            for block in reversed(list(blocks(design.shape[0]))):
+                risk, rows = self.risks.risk, design[block]
+                lines = deviations(self.sets, risk, expected, rows, block.start, so_far)
+                information += lines.T @ lines
+            return information
         for block, rows, lines in self._sweep(design, self._roots_of_squared_means(factor)):
             information += weighted_gram(rows, expected[block]) - lines.T @ lines
         return information
@@ -174,6 +195,11 @@ class CoxPoint:
             columns = slice(start, start + width)
             scores[:, columns] = self._scores_of_columns(np.ascontiguousarray(design[:, columns]))
         return scores
+
+    @property
+    def _has_nested_sets(self) -> bool:
+        """Whether each risk set is the next of its stratum, with more rows at the same risks."""
+        return self.risks.is_plain and not self.sets.has_ties
 
     def _scores_of_columns(self, design: Floats) -> Floats:
         if not self.sets.has_ties:

@@ -96,7 +96,7 @@ def sum_risks(sets: SortedRows, eta: Floats) -> Risks:
     """Return the risks, with a shift chosen for each slot."""
     n_slots = len(sets.deaths)
     at_risk, dying, rebuilt = np.empty(n_slots), np.empty(n_slots), np.zeros(n_slots, bool)
-    if not len(sets.first) and _is_near_zero(eta):
+    if is_plain(sets, eta):
         risk = np.exp(eta)  # NumPy's exp is several times quicker than a kernel's
         _sum_plain_risks(
             sets.stratum_starts, sets.last, sets.weight, sets.event, risk, at_risk, dying
@@ -111,6 +111,11 @@ def sum_risks(sets: SortedRows, eta: Floats) -> Risks:
     risk = usual.copy() if len(sets.first) else usual
     risks = Risks(eta, False, top, usual, risk, np.empty(n_slots), rebuilt, at_risk, dying, 0.0)
     return risks._replace(log_numerator=_sweep_risks(sets, risks))
+
+
+def is_plain(sets: SortedRows, eta: Floats) -> bool:
+    """Say whether every shift can be 0."""
+    return not len(sets.first) and _is_near_zero(eta)
 
 
 @kernel
@@ -237,6 +242,27 @@ def _sum_over_ties(
     return excess
 
 
+def plain_values(sets: SortedRows, etas: Floats) -> Floats:
+    """Return the log-likelihood at each row of plain `etas`. One at a time is mostly overhead."""
+    at_risk, excess = np.empty((len(etas), len(sets.deaths))), np.zeros(len(etas))
+    _sum_each(sets, np.exp(etas), at_risk, excess, *np.empty((2, len(sets.deaths))))
+    return etas @ sets.observed - np.log(at_risk, out=at_risk) @ sets.deaths + excess
+
+
+@kernel
+def _sum_each(
+    sets: SortedRows, risks: Floats, at_risk: Floats, excess: Floats, dying: Floats, unused: Floats
+) -> None:
+    for k in range(len(risks)):
+        own = at_risk[k]
+        _sum_plain_risks(
+            sets.stratum_starts, sets.last, sets.weight, sets.event, risks[k], own, dying
+        )
+        if sets.has_ties:
+            hazards = unused, unused, unused, unused, unused
+            excess[k] = _sum_over_ties(sets.n_steps, sets.deaths, own, dying, *hazards)
+
+
 @kernel
 def sweep_features(
     sets: SortedRows, risks: Risks, mix: Mix, features: Floats, block: Ints, sums: Floats
@@ -282,6 +308,31 @@ def sweep_features(
             sums[1, j] = 0.0
         k -= 1
     return lines[line:]
+
+
+@kernel
+def deviations(
+    sets: SortedRows, risk: Floats, expected: Floats, rows: Floats, low: int, so_far: Floats
+) -> Floats:
+    """Return lines M whose M'M is some rows' part of the information, if it is plain and untied.
+
+    Going back in time, a row adds to each risk set's sum of squares by its distance from the mean
+    of the later rows (Welford, 1962). `so_far` carries that mean, and then their total risk.
+    """
+    lines, mean, total = np.empty(rows.shape), so_far[:-1], so_far[-1]
+    for position in range(len(rows) - 1, -1, -1):
+        row, i = np.uint64(position), np.uint64(low + position)
+        following = np.uint64(sets.last[i] + 1)
+        if sets.is_fresh[following] and low + position + 1 == sets.starts[following]:
+            total = 0.0
+        later, total = total, total + risk[i]
+        share, root = risk[i] / total, np.sqrt(expected[i] * later / total)
+        for j in range(rows.shape[1]):
+            distance = rows[row, j] - mean[j]
+            lines[row, j] = root * distance
+            mean[j] += share * distance
+    so_far[-1] = total
+    return lines
 
 
 @kernel

@@ -84,6 +84,7 @@ class FineGrayPoint(CoxPoint):
     """A row that lingers has the risk `lingering` * `fading` in each slot after its last."""
 
     likelihood: FineGrayLikelihood
+    _has_nested_sets = False
 
     def __init__(self, likelihood: FineGrayLikelihood, risks: Risks) -> None:
         sets = likelihood.lingering_sets

@@ -27,7 +27,7 @@ class Penalty(NamedTuple):
 
     def at(self, params: Floats) -> float:
         """Return the penalty at `params`."""
-        return float(self.lasso @ np.abs(params) + self.ridge @ params**2 / 2)
+        return _penalty_at(self.lasso, self.ridge, params)
 
     def times(self, alpha: float) -> "Penalty":
         """Return a multiple of this penalty."""
@@ -40,6 +40,14 @@ class Penalty(NamedTuple):
         extras = self.extras or Penalty(np.zeros(n_extra), np.zeros(n_extra))
         lasso = np.concatenate([self.lasso[terms], extras.lasso])
         return Penalty(lasso, np.concatenate([self.ridge[terms], extras.ridge]))
+
+
+@kernel
+def _penalty_at(lasso: Floats, ridge: Floats, params: Floats) -> float:
+    total = 0.0
+    for j in range(len(params)):
+        total += lasso[j] * abs(params[j]) + ridge[j] * params[j] ** 2 / 2
+    return total
 
 
 class PathPoint(NamedTuple):
@@ -91,17 +99,14 @@ class _WorkingSet:
     """The terms that may be non-zero, with the fit and the curvature that carry over."""
 
     def __init__(self, problem: Problem, penalty: Penalty, tol: float, max_iter: int) -> None:
-        self.design, self.penalty, self.tol, self.max_iter = (
-            problem.design[:],
-            penalty,
-            tol,
-            max_iter,
-        )
+        self.design, self.penalty = problem.design[:], penalty
+        self.tol, self.max_iter = tol, max_iter
         self.n_terms, self.n_extra = problem.n_terms, len(problem.start)
-        screened = self.n_terms > _FEW_TERMS and penalty.lasso.any()
+        self.is_screened = screened = self.n_terms > _FEW_TERMS and penalty.lasso.any()
         self.terms: Ints = np.arange(0 if screened else self.n_terms)
         design = self.design[:, :0].copy() if screened else self.design
         self.current = problem.with_design(design).at_start()
+        self.own_penalty = penalty.of(self.terms, self.n_extra)
         self.curvature: Floats | None = None
         self.pull: Floats | None = None
 
@@ -137,13 +142,14 @@ class _WorkingSet:
         problem, stays = self.current.problem, keep[self.terms]
         design = np.hstack([problem.design[:].compress(stays, 1), self.design.take(candidates, 1)])
         self.terms, self.curvature = np.append(self.terms[stays], candidates), None
+        self.own_penalty = self.penalty.of(self.terms, self.n_extra)
         params = np.concatenate([params[self.terms], params[self.n_terms :]])
         self.current = problem.with_design(design).at(params)
         return True
 
     def optimise(self, alpha: float) -> PathPoint:
         """Solve for the terms in the set."""
-        penalty = self.penalty.times(alpha).of(self.terms, self.n_extra)
+        penalty = self.own_penalty.times(alpha)
         n_rows, last_size = len(self.design), np.inf
         for n_iter in range(1, self.max_iter + 1):
             current = self.current
@@ -152,10 +158,9 @@ class _WorkingSet:
                 if self.n_extra:  # a scale parameter can make the likelihood non-concave
                     self.curvature = make_positive(self.curvature)
             curvature = self.curvature
-            target = _solve_quadratic(curvature, current.gradient, current.params, penalty)
+            target, slope = _solve_quadratic(curvature, current.gradient, current.params, penalty)
             step = target - current.params
-            # About the root mean square change in the linear predictor
-            size = float(abs(step @ curvature @ step + penalty.ridge @ step**2) / n_rows) ** 0.5
+            size = (_squared_length(step, current.gradient, slope, penalty.ridge) / n_rows) ** 0.5
             if size <= self.tol:
                 return PathPoint(self._all_params(target), n_iter, True)
             if (higher := current.climb(step, penalty.at)) is None:
@@ -166,15 +171,26 @@ class _WorkingSet:
         return PathPoint(self._all_params(self.current.params), n_iter, False)
 
     def _all_params(self, params: Floats) -> Floats:
+        if not self.is_screened:
+            return params
         coef = np.zeros(self.n_terms)
         coef[self.terms] = params[: len(self.terms)]
         return np.concatenate([coef, params[len(self.terms) :]])
 
 
+@kernel
+def _squared_length(step: Floats, gradient: Floats, slope: Floats, ridge: Floats) -> float:
+    """Return about the sum of squared changes in the predictor, from how the slope has fallen."""
+    total = 0.0
+    for j in range(len(step)):
+        total += step[j] * (gradient[j] - slope[j] + ridge[j] * step[j])
+    return abs(total)
+
+
 def _solve_quadratic(
     curvature: Floats, gradient: Floats, start: Floats, penalty: Penalty
-) -> Floats:
-    """Maximise the quadratic model of the likelihood around `start`, less the penalty.
+) -> tuple[Floats, Floats]:
+    """Return the best of the quadratic model around `start`, less the penalty, and its slope there.
 
     Coordinate descent finds the non-zero terms quickly but their values slowly, so it alternates
     with exact solutions for the non-zero terms.
@@ -196,7 +212,7 @@ def _solve_quadratic(
             step *= np.min(-values[crosses] / step[crosses], initial=1)
             params[active] += step
             slope -= step @ rows
-    return params
+    return params, slope
 
 
 @kernel

@@ -79,8 +79,8 @@ class Problem:
 
     def at(self, params: Floats) -> "Iterate":
         """Evaluate the loss."""
-        coef = params[: self.n_terms]
-        first = times(self.design, coef) if coef.any() else np.zeros(self.design.shape[0])
+        coef, n_rows = params[: self.n_terms], self.design.shape[0]
+        first = times(self.design, coef) if np.count_nonzero(coef) else np.zeros(n_rows)
         if self.offset is not None:
             first += self.offset
         predictors = {0: first}
@@ -97,8 +97,9 @@ class Problem:
 
     def gradient(self, point: Point) -> Floats:
         """Return the derivative by each parameter."""
-        gradient = np.zeros(self.n_terms + len(self.start))
-        gradient[: self.n_terms] = summed(point.slopes[0], self.design)
+        gradient = summed(point.slopes[0], self.design)
+        if len(self.start):
+            gradient = np.concatenate([gradient, np.zeros(len(self.start))])
         for part, own in self._placed:
             gradient[own] += part.summed(point.slopes[part.predictor])
         return gradient

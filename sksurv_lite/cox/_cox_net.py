@@ -12,6 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.state import atomic
 from sksurv_lite._core.typing import Bools, Floats, Ints
+from sksurv_lite._curves.protocol import row_blocks
 from sksurv_lite._data.columns import as_numbers, check_same_index
 from sksurv_lite._data.design import Terms
 from sksurv_lite._losses.cox import PartialLikelihood
@@ -182,11 +183,13 @@ class CoxNetCV(CoxModel):
         in_design[everyone.rows] = np.arange(len(everyone.rows))
         in_training = in_design[rows[path.likelihood.rows]]
         offsets = self._offsets_of(sample.matrix, everyone.rows)
-        scores, trained = np.empty(len(self.alphas_)), path.likelihood
-        for k, point in enumerate(path.points):
-            eta = design @ point.params[active] + (0 if offsets is None else offsets)
-            scores[k] = everyone.in_given_units(everyone.at([eta]).value)
-            scores[k] -= trained.in_given_units(trained.at([eta[in_training]]).value)
+        params = np.array([point.params for point in path.points]).take(active, axis=1)
+        scores = np.empty(len(params))
+        for run in row_blocks(len(params), 8 * len(design)):  # the copies on the way
+            etas = params[run] @ design.T
+            if offsets is not None:
+                etas += offsets
+            scores[run] = everyone.values(etas) - path.likelihood.values(etas.take(in_training, 1))
         return scores / (sample.outcome.weight @ sample.outcome.event)
 
 

@@ -12,6 +12,7 @@ from sksurv_lite import CoxPH, WeibullAFT, make_target
 from sksurv_lite._data import design
 from sksurv_lite._data.target import check_target
 from sksurv_lite._losses.cox import PartialLikelihood
+from sksurv_lite._solvers.problem import Problem
 from sksurv_lite.stats import ph_test
 from tests.models import customers, predictions
 
@@ -55,9 +56,30 @@ def test_extreme_linear_predictors(entry, outliers, seed, monkeypatch):
     point, rows = likelihood.at([eta[likelihood.rows]]), X[likelihood.rows]
     value, gradient, information = by_definition(X, outcome, eta)
     assert point.value == pytest.approx(value, rel=1e-10)
+    etas = np.array([eta, eta / 2])
+    expected = [by_definition(X, outcome, own)[0] for own in etas]
+    assert_allclose(likelihood.values(etas.take(likelihood.rows, axis=1)), expected, rtol=1e-10)
     assert_allclose(point.slope @ rows, gradient, atol=1e-8)
     assert_allclose(point.row_scores(rows).sum(axis=0), gradient, atol=1e-8)
     assert_allclose(point.information(rows), information, atol=1e-8)
+
+
+@pytest.mark.parametrize("n_rows", [90, 2103])
+def test_untied_strata_against_the_definition(n_rows, monkeypatch):
+    monkeypatch.setattr(design, "BLOCK", 16)
+    rng = np.random.default_rng(0)
+    y = make_target(time=rng.exponential(size=n_rows), event=rng.random(n_rows) < 0.7)
+    weight, strata = rng.uniform(0.5, 2, n_rows), rng.integers(4, size=n_rows)
+    y["event"][strata == 2] = False
+    outcome, X = check_target(y, weight / weight.mean()), rng.normal(size=(n_rows, 3))
+    likelihood, coef = PartialLikelihood(outcome, strata, "efron"), np.array([1, -0.5, 0])
+    found = Problem(likelihood, X[likelihood.rows]).at(coef)
+    members = (np.flatnonzero(strata == k) for k in (0, 1, 3))
+    parts = [by_definition(X[own], outcome.take(own), X[own] @ coef) for own in members]
+    value, gradient, information = map(sum, zip(*parts, strict=True))
+    assert found.point.value == pytest.approx(value, rel=1e-12)
+    assert_allclose(found.gradient, gradient, rtol=1e-10)
+    assert_allclose(found.information, information, rtol=1e-10)
 
 
 def test_an_outlier_that_has_the_first_event_changes_nothing():
