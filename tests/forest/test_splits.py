@@ -66,6 +66,13 @@ def test_more_values_than_fit_in_a_byte():
     assert_array_equal(exact_tree(min_rows=3).fit(X, y).apply(X), expected)
 
 
+def test_missing_values_among_more_than_fit_in_a_byte():
+    X, y = simulate(420, seed=4, n_features=2, entry=True)
+    X[::6, 0] = np.nan
+    expected = Builder(slow.logrank, 5, 1).leaves(X, y, np.ones(len(y)))
+    assert slow.same_groups(exact_tree(min_rows=5).fit(X, y).apply(X), expected)
+
+
 def test_a_forest_splits_its_bootstrap_samples_as_the_textbook_does():
     X, y = simulate(130, seed=5)
     parameters = exact_tree(random_state=0).get_params()
