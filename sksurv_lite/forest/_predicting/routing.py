@@ -1,10 +1,12 @@
 """Drop rows down the trees, a block of rows at a time."""
 
+import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from sksurv_lite._core.jit import read_only
 from sksurv_lite._core.typing import Array, Floats, Ints
@@ -24,9 +26,8 @@ from sksurv_lite.forest._storage import LEAF_MARK, NUMERIC, Trees
 # Stands for the leaf of a row that the tree was grown on, in an out-of-bag prediction.
 IN_BAG = -1
 
-# Blocks start at multiples of 8, since the bags are kept as bits. Not a power of two, at which a
-# row's leaves in all the trees would compete for the same cache lines.
 _BLOCK_ROWS = 4104
+_PATHS_WORTH_A_THREAD = 30_000  # rows x trees: about a millisecond
 _MOVING_ROWS = 128  # few enough for their values and next nodes to stay in the nearest cache
 _MOST_FETCHED_COLUMNS = 64
 _MOST_REMEMBERED = 50_000_000  # leaves, of 4 bytes
@@ -42,6 +43,8 @@ class Router:
     ) -> None:
         self.trees, self.n_rows, self.n_jobs = trees, len(matrix), n_jobs
         self._matrix = matrix
+        most_threads = len(matrix) * trees.n_trees // _PATHS_WORTH_A_THREAD
+        self._n_threads = min(effective_n_jobs(n_jobs), most_threads) if most_threads > 1 else 1
         self._remembered: dict[int, Ints] = {}
         self._left_out = None
         if samples is not None:
@@ -59,7 +62,7 @@ class Router:
     def map(self, work: Callable[[slice, Ints], Result], remember: bool = False) -> list[Result]:
         """Call `work` with each block of rows and its leaves, of shape (n_trees, n_rows).
 
-        Leaves are numbered across the whole forest. Blocks never depend on the number of threads.
+        Leaves are numbered across the whole forest. No row's result depends on its block.
         """
         remember = remember and self.n_rows * self.trees.n_trees <= _MOST_REMEMBERED
 
@@ -75,11 +78,11 @@ class Router:
 
     def each_block(self, work: Callable[[slice], Result]) -> list[Result]:
         """Call `work` with each block of rows, in threads."""
-        starts = range(0, self.n_rows, _BLOCK_ROWS)
-        blocks = [slice(start, min(start + _BLOCK_ROWS, self.n_rows)) for start in starts]
-        if len(blocks) == 1 or (n_threads := effective_n_jobs(self.n_jobs)) == 1:
+        blocks = _cut_evenly(self.n_rows, self._n_threads)
+        if self._n_threads == 1:
             return [work(rows) for rows in blocks]
-        return Parallel(n_threads, backend="threading")(delayed(work)(rows) for rows in blocks)
+        with ThreadPoolExecutor(self._n_threads) as pool:  # joblib would poll, every 10 ms
+            return list(pool.map(work, blocks))
 
     def average(self, values: Floats, n_trees: Ints | None = None) -> Floats:
         """Average a value of the leaves over the first trees, for each ascending `n_trees`."""
@@ -119,6 +122,15 @@ class Router:
             leaves,
         )
         return leaves
+
+
+def _cut_evenly(n_rows: int, n_threads: int) -> list[slice]:
+    """Cut the rows into blocks, about as many and as large for each thread."""
+    n_blocks = n_threads * max(math.ceil(n_rows / (n_threads * _BLOCK_ROWS)), 1)
+    # A multiple of 8, since the bags are kept as bits. An odd one, since at a power of two a row's
+    # leaves in all the trees would compete for the same cache lines.
+    size = 8 * (math.ceil(n_rows / (8 * n_blocks)) | 1)
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 @inner_kernel
