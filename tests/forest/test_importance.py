@@ -52,6 +52,13 @@ def test_importance_is_the_rise_in_the_error_of_the_ensemble(method):
     assert_allclose(found, errors[1:] - errors[0], atol=1e-12)
 
 
+@METHODS
+def test_blocks_of_rows_change_no_importance(method, monkeypatch):
+    expected = forest_of(5, importance=method).fit(X, Y).feature_importances_
+    monkeypatch.setattr("sksurv_lite.forest._inspecting.importance._TASK_ROWS", 50)
+    assert_array_equal(forest_of(5, importance=method).fit(X, Y).feature_importances_, expected)
+
+
 def test_a_permutation_keeps_to_the_out_of_bag_rows():
     forest = forest_of(1).fit(X, Y)
     noise = _make_noise(forest._samples, np.arange(len(X)), 0, "permute")

@@ -1,6 +1,6 @@
 """Variable importance: how much the out-of-bag error rises when a group of features is noised."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from sksurv_lite.forest._storage import LEAF_MARK, Tree, Trees
 METHODS = ("random", "permute")
 
 _BLOCK_FORKS = 512
+_TASK_ROWS = 32_768  # which bounds the memory of the forks
 
 
 class Groups(NamedTuple):
@@ -37,6 +38,12 @@ class Noise(NamedTuple):
     own: Ints  # the same rows, in the matrix
     donors: Ints  # whose values each takes, in the matrix; empty if coins decide
     seed: int
+
+    def parts(self) -> Iterator["Noise"]:
+        """Yield the noise of a block of rows at a time."""
+        for start in range(0, len(self.rows), _TASK_ROWS):
+            part = slice(start, start + _TASK_ROWS)
+            yield Noise(self.rows[part], self.own[part], self.donors[part], self.seed)
 
 
 # Where the path of the row `Noise.rows[member]` first meets a split on a feature of the group.
@@ -85,10 +92,10 @@ def measure_importance(
     shifts = np.zeros((groups.n_groups, len(used)))
     trees = trees.frozen()
     parallel = Parallel(effective_n_jobs(n_jobs), backend="threading", return_as="generator")
-    noises = (_make_noise(samples, used, tree, method) for tree in range(trees.n_trees))
     tasks = (
-        delayed(_noise_tree)(trees.tree(tree), matrix, noise, groups)
-        for tree, noise in enumerate(noises)
+        delayed(_noise_tree)(trees.tree(tree), matrix, part, groups)
+        for tree in range(trees.n_trees)
+        for part in _make_noise(samples, used, tree, method).parts()
     )
     for tree, rows, risks, forks in parallel(tasks):  # in order, so n_jobs changes no sum
         total[rows] += risks
