@@ -11,6 +11,7 @@ from sksurv_lite._data.bins import code_numbers, find_ranges
 from sksurv_lite.forest._compile import COLUMNS_IN_A_LINE, inner_kernel
 
 _BLOCK_ROWS = 2048
+_MASKS = np.array([0, -1])  # looked up, since a product with a flag would compile to a branch
 
 
 class Bins(NamedTuple):
@@ -56,7 +57,7 @@ def count_up_to(ascending: Array, value: float) -> int:
     count, span = 0, len(ascending) + 1
     while span > 1:
         half = span >> 1
-        count += half * (ascending[np.uint64(count + half - 1)] <= value)
+        count += half & _MASKS[np.uint64(ascending[np.uint64(count + half - 1)] <= value)]
         span -= half
     return count
 
