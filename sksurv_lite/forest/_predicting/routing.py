@@ -53,7 +53,9 @@ class Router:
 
     def take(self, rows: Ints) -> "Router":
         """Return the router of some rows."""
-        part = Router(self.trees, take_rows(self._matrix, rows), self.n_jobs)
+        is_run = len(rows) > 0 and (np.diff(rows) == 1).all()  # then a view will do
+        matrix = self._matrix[rows[0] : rows[-1] + 1] if is_run else take_rows(self._matrix, rows)
+        part = Router(self.trees, matrix, self.n_jobs)
         if self._left_out is not None:
             bits = self._left_out[:, rows >> 3] & (1 << (rows & 7)).astype(np.uint8)
             part._left_out = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little"))
