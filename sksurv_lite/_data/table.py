@@ -1,5 +1,6 @@
 """A table of features, from whichever library holds it."""
 
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -37,6 +38,10 @@ class Table:
         self.n_rows, self.n_columns = X.shape
         self.labels: list[Any] | None = names
 
+    @cached_property
+    def _frame(self) -> nw.DataFrame[Any]:
+        return nw.from_native(self.data, eager_only=True)
+
     @property
     def names(self) -> list[str]:
         """The name of each column, as text."""
@@ -52,13 +57,16 @@ class Table:
             return as_column(self.data[label] if unique else self.data.iloc[:, position], "X")
         if self.labels is None:
             return self.data[:, position]
-        return as_column(nw.from_native(self.data)[:, int(position)].to_native(), "X")
+        series = self._frame.get_column(self.labels[position])
+        return (
+            series.to_numpy() if series.dtype.is_numeric() else as_column(series.to_native(), "X")
+        )
 
     def is_text(self, position: int) -> bool:
         """Tell whether a column is plain text in Polars, which `column` hands out as categories."""
         if self.labels is None or isinstance(self.data, pd.DataFrame):
             return False
-        return nw.from_native(self.data)[:, int(position)].dtype == nw.String
+        return self._frame.get_column(self.labels[position]).dtype == nw.String
 
     def take(self, rows: Ints) -> "Table":
         """Select rows by position."""
@@ -66,7 +74,7 @@ class Table:
             return Table(take_rows(self.data, rows))
         if isinstance(self.data, pd.DataFrame):
             return Table(self.data.take(rows))
-        return Table(nw.from_native(self.data)[rows].to_native())
+        return Table(self._frame[rows].to_native())
 
     def select(self, positions: list[int]) -> Any:
         """Return some columns, in a container of the caller's own kind."""
@@ -77,7 +85,7 @@ class Table:
         if self.labels is None:
             by_row = self.data.flags.c_contiguous  # or else `take` would first copy it all
             return self.data.take(positions, axis=1) if by_row else self.data[:, positions]
-        return nw.from_native(self.data)[:, positions].to_native()
+        return self._frame[:, positions].to_native()
 
     def with_column(self, label: str, values: Floats) -> Any:
         """Return the caller's kind of container, with one more column at its end."""
@@ -86,9 +94,8 @@ class Table:
             return np.column_stack([self.data.astype(object) if is_text else self.data, values])
         if isinstance(self.data, pd.DataFrame):
             return self.data.assign(**{label: values})
-        frame = nw.from_native(self.data, eager_only=True)
-        column = nw.new_series(label, values, backend=frame.implementation)
-        return frame.with_columns(column).to_native()
+        column = nw.new_series(label, values, backend=self._frame.implementation)
+        return self._frame.with_columns(column).to_native()
 
     def as_plain_numbers(self, positions: list[int]) -> Floats | None:
         """Return these columns at once, if none of them needs care of its own."""
@@ -97,7 +104,7 @@ class Table:
         elif isinstance(self.data, pd.DataFrame):
             dtypes = set(self.data.dtypes.to_numpy()[positions])
         else:
-            return None
+            return self._floats_of_other_library(positions)
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return None
         if dtypes != {np.dtype(float)} or len(positions) < self.n_columns:
@@ -108,6 +115,14 @@ class Table:
         if has_integers and max(np.nanmax(matrix), -np.nanmin(matrix)) >= HUGE_INTEGER:
             return None
         return matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
+
+    def _floats_of_other_library(self, positions: list[int]) -> Floats | None:
+        dtypes = self._frame.schema.dtypes()
+        if not positions or any(dtypes[j] != nw.Float64 for j in positions):
+            return None
+        self.check_room(len(positions))
+        is_whole = positions == list(range(self.n_columns))
+        return (self._frame if is_whole else self._frame[:, positions]).to_numpy()
 
     def check_room(self, n_columns: int) -> None:
         """Refuse to copy more of the table than fits in memory."""

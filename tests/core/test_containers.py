@@ -176,3 +176,13 @@ def test_features_are_copied_at_most_once(container):
 def test_an_index_that_repeats_some_labels_is_no_reordering():
     times = pd.Series([1, 2, 3])
     assert len(make_target(time=times, event=pd.Series([1, 0, 1], index=[0, 0, 0]))) == 3
+
+
+@pytest.mark.parametrize("library", [pl.DataFrame, pa.table])
+def test_numbers_of_other_libraries_are_exact(library):
+    floats = {"a": [0.1, None, 3.0], "b": [4.0, 5.0, 6.0], "c": [7.0, 8.0, np.nan]}
+    matrix = learn_features(Table(library(floats)), skip=[1])[1]
+    assert_array_equal(matrix, [[0.1, 7], [np.nan, 8], [3, np.nan]], strict=True)
+    others = {"count": 2**62 + np.arange(3), "flag": [True, None, False], "gaps": [1, 2, None]}
+    matrix = learn_features(Table(library(others)))[1]
+    assert_array_equal(matrix, [[0, 1, 1], [1, np.nan, 2], [2, 0, np.nan]], strict=True)
