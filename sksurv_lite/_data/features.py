@@ -60,8 +60,11 @@ class Schema(NamedTuple):
         self, matrix: Floats, *, allow_missing: bool = False, used: Bools | None = None
     ) -> None:
         """Refuse infinite values in the `used` rows, and missing ones unless they are allowed."""
+        # A product would wake the threads of BLAS, which then spin and slow a forest's own.
         with np.errstate(all="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(np.ones(len(matrix)) @ matrix))
+            if np.isfinite(np.einsum("ij->", matrix)):
+                return
+            suspects = np.flatnonzero(~np.isfinite(np.einsum("ij->j", matrix)))
         for j in suspects:
             # Blanking the other rows, not cutting them, lets an error name the caller's rows.
             column = matrix[:, j] if used is None else np.where(used, matrix[:, j], 0)
