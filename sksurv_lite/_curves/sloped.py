@@ -35,7 +35,10 @@ class SlopedCurves(StepCurves):
 
     def locate(self, times: Floats) -> Place:
         """Place a table of times, which has one row or one for each curve."""
-        upper, _, log_drop, bounds, *_ = self.baselines
+        upper, _, log_drop, bounds, ends, _ = self.baselines
+        if len(times) == 1 and len(ends) < self.n_rows:  # look up once a group, not once a row
+            shared = SlopedCurves(self.baselines, self.lower, np.arange(len(ends))).locate(times)
+            return Place._make(part.take(self.groups, axis=0) for part in shared)
         times = np.array(np.broadcast_to(times, (self.n_rows, times.shape[1])))
         step = last_at_most(upper, bounds, self.groups, times)
         coming = self._next(step)
