@@ -14,6 +14,7 @@ from benchmarks.cases import all_cases
 from benchmarks.process import LIBRARIES, ROOT, PausedError
 
 PAUSED = 3  # the exit status of a run that has more to do
+SAVE_EVERY = 5  # seconds
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -47,7 +48,7 @@ def main(arguments: list[str] | None = None) -> int:
             return PAUSED
 
     table = report.comparisons(cases, results)
-    for lines in (report.as_text(table), report.limits(results)):
+    for lines in (report.as_text(table), report.by_interface(results), report.limits(results)):
         if len(lines):
             print(re.sub(r" +$", "", lines.to_string(index=False), flags=re.M), end="\n\n")
     print(report.summary(table, results))
@@ -59,15 +60,21 @@ def main(arguments: list[str] | None = None) -> int:
 def _measure(cases: list, has_startup: bool, results: dict, options: argparse.Namespace) -> None:
     start = time.monotonic()
     if not options.resume:
-        stale = [c.key(name) for name in options.libraries for c in runner.pending(name, cases, {})]
+        stale = [key for name in options.libraries for key in runner.stale_keys(name, cases)]
         for key in (*stale, *options.libraries * bool(cases), *startup.KEYS * has_startup):
             results.pop(key, None)
     # Start-up goes first, as it cannot pause.
     first = startup.run(results) if has_startup else []
-    for key in chain(first, runner.run(options.libraries, cases, results, start + options.seconds)):
+    rest, saved = runner.run(options.libraries, cases, results, start + options.seconds), start
+    try:
+        for key in chain(first, rest):
+            outcome = results[key].get("status") or results[key]["version"]
+            print(f"{time.monotonic() - start:5.0f} s  {key}: {outcome}", file=sys.stderr)
+            if time.monotonic() > saved + SAVE_EVERY:
+                options.results.write_text(json.dumps(results))
+                saved = time.monotonic()
+    finally:
         options.results.write_text(json.dumps(results))
-        outcome = results[key].get("status") or results[key]["version"]
-        print(f"{time.monotonic() - start:5.0f} s  {key}: {outcome}", file=sys.stderr)
 
 
 if __name__ == "__main__":

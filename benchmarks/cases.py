@@ -28,6 +28,8 @@ LARGEST_COX = Case("cox fit", Shape(10 * HUGE), alone=True)
 LARGEST_FOREST = Case("forest fit with oob score", Shape(HUGE, distinct=0, trees=100), alone=True)
 ONE_THREAD = Case("forest fit", Shape(MEDIUM, trees=300), alone=True)
 TWO_THREADS = ONE_THREAD._replace(job="forest fit on two threads")
+CALL_LIST = ONE_THREAD._replace(job="forest probability with given", needs="forest fit")
+CALL_LIST_ON_TWO = CALL_LIST._replace(job="forest probability with given on two threads")
 PICKLE = Case("forest pickle", Shape(MEDIUM, trees=20), needs="forest fit", tolerance=None)
 
 
@@ -192,7 +194,7 @@ def _evaluation() -> list[list[Case]]:
 @cache
 def all_cases() -> tuple[Case, ...]:
     """List every case, plus a tenth of each million-row one, to see how its cost grows."""
-    limits = [PICKLE, LARGEST_COX, LARGEST_FOREST, ONE_THREAD, TWO_THREADS]
+    limits = [PICKLE, LARGEST_COX, LARGEST_FOREST, ONE_THREAD, TWO_THREADS, CALL_LIST_ON_TWO]
     groups = *_targets_curves_and_tests(), *_cox(), *_parametric(), *_forests(), *_evaluation()
     listed = [case for group in (*groups, *topics.cases(), limits) for case in group]
     unique = {}

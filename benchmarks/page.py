@@ -42,7 +42,7 @@ HEADLINES = [
 
 
 def write(table: pd.DataFrame, results: dict, page: Path) -> None:
-    """Replace what stands between the markers in the page, the chart, and the full table."""
+    """Replace what stands between the markers in the page, the chart, and the full tables."""
     processor = re.search(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[1]
     keys = ["job", "rows", "data"]
     chosen = pd.DataFrame(HEADLINES, columns=keys).merge(table, on=keys).dropna(subset="ratio")
@@ -54,12 +54,15 @@ def write(table: pd.DataFrame, results: dict, page: Path) -> None:
         "[The full table](benchmarks.csv) has every case, with its targets and the check of its "
         f"answer. {report.summary(table, results)} Machine: {processor or platform.machine()}, "
         f"{os.cpu_count()} cores, Python {platform.python_version()}.",
+        "[Another table](interfaces.csv) times each family of models, and the main metrics and "
+        "tests, through NumPy. It gives the times through pandas, Polars and a pipeline over that.",
         "## Start-up, memory and threads",
         _markdown(report.limits(results)),
     ]
     page.write_text("\n\n".join([before + MARKER, *parts, MARKER]) + after)
     full = report.as_text(table).assign(rows=table["rows"], ratio=table["ratio"].round(2))
     full.to_csv(page.with_suffix(".csv"), index=False)
+    report.by_interface(results).to_csv(page.with_name("interfaces.csv"), index=False)
     _draw(chosen.sort_values("ratio", ascending=False), page.parent / "images/benchmarks.png")
 
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import cases, startup
-from benchmarks.case import HUGE, MEDIUM, Case
+from benchmarks.case import HUGE, MEDIUM, SMALL, Case
 from benchmarks.data import Shape
 from benchmarks.process import LIBRARIES, PEERS
+from benchmarks.topics import controls, interfaces
 
 MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 15, 11
 # Seconds. Where a peer is quicker than the first, it is enough to stay under the second.
 _NOTICED, _INSTANT = 0.01, 0.005
 _NOISE_MB = 3  # a smaller peak is mostly the allocator's rounding
-_COLUMNS = (
-    "job, rows, data, ours, ratio, fastest peer, target, MB, its MB, x10 rows, answers, notes"
-)
+_COLUMNS = ["job", "rows", "data", "ours", "ratio", "fastest peer", "target", "MB", "its MB"]
+_COLUMNS += ["x10 rows", "its x10", "answers", "notes"]
 
 
 def disagreement(case: Case, ours: list[float], theirs: list[float]) -> str | None:
@@ -45,6 +45,7 @@ def compare(case: Case, results: dict) -> dict:
         verdicts.insert(0, _usual_verdict(case, ours["seconds"], done[fastest]["seconds"]))
         line |= {"ratio": ratios[fastest], "fastest peer": fastest}
         line["its MB"] = f"{done[fastest]['extra_mb']:,.0f}"
+        line["its x10"] = f"{time_growth(case, results, fastest):.1f}".replace("nan", "")
     stopped = [f"{peer}: {r['status']}" for peer, r in records.items() if peer not in done]
     return line | {
         "ours": _duration(ours["seconds"]),
@@ -80,12 +81,18 @@ def _agreement(case: Case, answer: list[float], done: dict[str, dict]) -> str:
     return f"known gap: {listed}" if set(differing) <= set(case.unlike) else f"DIFFER: {listed}"
 
 
+def time_growth(case: Case, results: dict, library: str = "ours") -> float:
+    """Return a large case's time over that of a tenth of its rows, or NaN if either is lacking."""
+    large, small = (results.get(c.key(library), {}) for c in (case, case.tenth()))
+    growth = large.get("seconds", np.nan) / small.get("seconds", np.nan)
+    return growth if case.shape.rows >= HUGE else np.nan
+
+
 def _growth(case: Case, results: dict) -> str:
     """Return how many times the time and the memory of a tenth of the rows this case takes."""
     small, large = results.get(case.tenth().key("ours"), {}), results[case.key("ours")]
-    if case.shape.rows < HUGE or "seconds" not in small:
+    if np.isnan(slower := time_growth(case, results)):
         return ""
-    slower = large["seconds"] / small["seconds"]
     larger = large["extra_mb"] / small["extra_mb"] if small["extra_mb"] > _NOISE_MB else np.nan
     missed = slower > MOST_TIME_GROWTH or larger > MOST_MEMORY_GROWTH
     return f"{slower:.1f} / {larger:.1f}".replace("nan", "-") + " MISSED" * missed
@@ -93,7 +100,7 @@ def _growth(case: Case, results: dict) -> str:
 
 def comparisons(chosen: Sequence[Case], results: dict) -> pd.DataFrame:
     lines = [compare(c, results) for c in chosen if not c.alone and c.key("ours") in results]
-    return pd.DataFrame(lines, columns=_COLUMNS.split(", ")).astype({"ratio": float})
+    return pd.DataFrame(lines, columns=_COLUMNS).astype({"ratio": float})
 
 
 def limits(results: dict) -> pd.DataFrame:
@@ -118,7 +125,7 @@ def limits(results: dict) -> pd.DataFrame:
             1.5,
         ),
         "Cox on 10,000,000 x 20: time over that of a tenth": (
-            read(cox) / read(cox.tenth()),
+            time_growth(cox, results),
             MOST_TIME_GROWTH,
         ),
         "Forest on 1,000,000 x 20, 100 trees: whole process (GB)": (
@@ -126,7 +133,7 @@ def limits(results: dict) -> pd.DataFrame:
             4,
         ),
         "Forest on 1,000,000 x 20, 100 trees: time over that of a tenth": (
-            read(forest) / read(forest.tenth()),
+            time_growth(forest, results),
             MOST_TIME_GROWTH,
         ),
         "Forest on 10,000 x 20: scikit-survival's held-out C less ours": (
@@ -156,6 +163,10 @@ def limits(results: dict) -> pd.DataFrame:
             read(cases.ONE_THREAD) / read(cases.TWO_THREADS),
             1.7,
         ),
+        "Forest of 300 trees, a probability with `given`: gain from a second thread": (
+            read(cases.CALL_LIST) / read(cases.CALL_LIST_ON_TWO),
+            1.7,
+        ),
     }
     lines = [
         (name, _figure(value), f"{word} {limit:g}" + " MISSED" * bool(sign * value > sign * limit))
@@ -163,12 +174,37 @@ def limits(results: dict) -> pd.DataFrame:
         for name, (value, limit) in figures.items()
         if not np.isnan(value)
     ]
+    search = Case("cox grid search of a pipeline on text", Shape(SMALL))
+    bare = {
+        f"{case.job} on 1,000,000 rows: time over that of a tenth": time_growth(case, results)
+        for case in controls.PASSES
+    } | {
+        "Grid search of a pipeline on 200 rows: scikit-survival's time over that with no model": (
+            read(search, library="scikit-survival") / read(controls.EMPTY_SEARCH)
+        )
+    }
+    lines += [(name, _figure(v), "none: a control") for name, v in bare.items() if not np.isnan(v)]
     lines += [
         (f"{case.job}, {case.shape.rows:,} rows", status, "MISSED")
         for case in cases.all_cases()
         if case.alone and (status := results.get(case.key("ours"), {}).get("status", "ok")) != "ok"
     ]
     return pd.DataFrame(lines, columns=["figure", "measured", "target"])
+
+
+def by_interface(results: dict) -> pd.DataFrame:
+    """Return each job's time through NumPy, and its other times over that."""
+    lines = []
+    for job, by_kind in interfaces.COMPARED.items():
+        records = {kind: results.get(case.key("ours"), {}) for kind, case in by_kind.items()}
+        if "seconds" in (plain := records.pop("numpy")):
+            line = {"job": job, "numpy": _duration(plain["seconds"])}
+            for kind in (kind for kind, record in records.items() if "seconds" in record):
+                gap = disagreement(by_kind[kind], plain["answer"], records[kind]["answer"])
+                line[kind] = f"{records[kind]['seconds'] / plain['seconds']:.2f}"
+                line[kind] += f" DIFFER: {gap}" if gap else ""
+            lines.append(line)
+    return pd.DataFrame(lines, columns=["job", *interfaces.KINDS], dtype=object).fillna("")
 
 
 def summary(table: pd.DataFrame, results: dict) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.case import MEDIUM, Case
 from benchmarks.cases import all_cases
 from benchmarks.process import PEERS, Process, StoppedError
+from benchmarks.report import MOST_TIME_GROWTH, time_growth
 
 TOO_SLOW, OUTRUN, NO_FIT = "too slow to try", "outrun at 10,000 rows", "no fit"
 _OUTRUN_BY, _ALWAYS_TRY_BELOW = 2, 1.0  # times, and seconds
@@ -38,11 +39,8 @@ def run(
     later, so that every piece of a run makes progress.
     """
     has_progressed = False
-    # The smaller cases go first, as they tell which peers could not finish the larger.
-    for stage in ([case for case in cases if case.shape.rows <= MEDIUM], cases):
-        for library in libraries:
-            if not pending(library, stage, results):
-                continue
+    for library, stage in _stages(libraries, cases, results):
+        if pending(library, stage, results):
             with tempfile.TemporaryDirectory() as folder:
                 process = Process(library, Path(folder))
                 process.pause_at = pause_at if has_progressed else math.inf
@@ -54,6 +52,35 @@ def run(
                         yield key
                 finally:
                     process.stop()
+
+
+def _stages(
+    libraries: Sequence[str], cases: Sequence[Case], results: dict
+) -> Iterator[tuple[str, Sequence[Case]]]:
+    """Yield each library with its cases. Each stage reads what the earlier ones measured."""
+    # The smaller cases go first, as they tell which peers could not finish the larger.
+    for stage in ([case for case in cases if case.shape.rows <= MEDIUM], cases):
+        yield from ((library, stage) for library in libraries)
+    for library in libraries:
+        yield library, tenths_for_peer(library, cases, results)
+
+
+def tenths_for_peer(peer: str, cases: Sequence[Case], results: dict) -> list[Case]:
+    """Where our time grows too fast, have the fastest peer show how its own grows."""
+
+    def fastest(case: Case) -> str | None:
+        done = [name for name in PEERS if "seconds" in results.get(case.key(name), {})]
+        return min(done, key=lambda name: results[case.key(name)]["seconds"], default=None)
+
+    steep = (case for case in cases if time_growth(case, results) > MOST_TIME_GROWTH)
+    return [case.tenth()._replace(alone=False) for case in steep if fastest(case) == peer]
+
+
+def stale_keys(library: str, cases: Sequence[Case]) -> set[str]:
+    """Return the keys that a new run of these cases replaces."""
+    elsewhere = {case.key(library) for case in pending(library, all_cases(), {})}
+    measured = {case.key(library) for case in pending(library, cases, {})}
+    return measured | ({case.key(library) for case in cases} - elsewhere)
 
 
 def _measure(process: Process, cases: list[Case], results: dict) -> Iterator[str]:

@@ -84,7 +84,8 @@ def main(library: str, package: str) -> None:
         try:
             reply(getattr(worker, command)(*arguments))
         except Exception as error:
-            reply(["failed", " ".join(repr(error).split())])
+            first_line = str(error).strip().partition("\n")[0]
+            reply(["failed", f"{type(error).__name__}: {' '.join(first_line.split())}"])
 
 
 if __name__ == "__main__":

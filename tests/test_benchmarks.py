@@ -11,6 +11,7 @@ from benchmarks.__main__ import PAUSED, main
 from benchmarks.case import HUGE, MEDIUM, SMALL, Case
 from benchmarks.cases import all_cases
 from benchmarks.data import Data, Shape
+from benchmarks.topics import controls, interfaces
 from benchmarks.worker import jobs_of
 
 FIT = Case("cox fit", Shape(MEDIUM))
@@ -123,6 +124,36 @@ def test_growth_at_ten_times_the_rows(large, growth):
     assert report.compare(case, results)["x10 rows"] == growth
 
 
+def test_the_fastest_peer_shows_its_growth_where_ours_is_too_steep():
+    case, tenth = Case("cox fit", Shape(HUGE)), Case("cox fit", Shape(HUGE // 10))
+    results = results_of(case, ours=done(14), survival=done(36), lifelines=done(50))
+    results |= results_of(tenth, ours=done(1))
+    assert runner.tenths_for_peer("survival", [case], results) == []
+    results |= results_of(case, ours=done(16))
+    assert runner.tenths_for_peer("survival", [case], results) == [tenth]
+    assert runner.tenths_for_peer("lifelines", [case], results) == []
+    assert report.compare(case, results)["its x10"] == ""
+    assert report.compare(case, results | results_of(tenth, survival=done(2)))["its x10"] == "18.0"
+
+
+def test_a_new_run_replaces_a_peers_tenth_unless_another_case_owns_it():
+    own, shared = (Case(job, Shape(HUGE)).tenth() for job in ("cox risk", "cox fit"))
+    assert runner.stale_keys("survival", [own, shared]) == {own.key("survival")}
+
+
+def test_a_control_has_no_target():
+    case = controls.PASSES[0]
+    results = results_of(case, ours=done(40)) | results_of(case.tenth(), ours=done(1))
+    assert report.limits(results).iloc[0, 1:].tolist() == ["40", "none: a control"]
+
+
+def test_interfaces_are_timed_and_checked_against_numpy():
+    records = {"numpy": done(2), "pandas": done(3), "polars": done(1, [1, 3])}
+    results = {interfaces.COMPARED["auc"][kind].key("ours"): r for kind, r in records.items()}
+    line = ["auc", "2 s", "1.50", "0.50 DIFFER: 0.5", ""]
+    assert report.by_interface(results).to_numpy().tolist() == [line]
+
+
 def test_limits_show_what_was_run():
     results = results_of(cases.LARGEST_COX, ours=done(1, extra_mb=3200))
     results |= results_of(cases.ONE_THREAD, ours=done(9))
@@ -183,7 +214,7 @@ def test_a_run_pauses_resumes_merges_and_reports_missing_peers(tmp_path, monkeyp
 def test_a_cap_or_an_error_stops_one_job_only(tmp_path, monkeypatch):
     library, case = process.Process("ours", tmp_path), Case("make target", Shape(SMALL))
     try:
-        with pytest.raises(process.StoppedError, match="no such job"):
+        with pytest.raises(process.StoppedError, match=r"^KeyError: 'no such job'$"):
             library.measure(case._replace(job="no such job"))
         assert library.measure(case)["status"] == "ok"
         monkeypatch.setattr(process, "MEMORY_CAP_MB", 1)

@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -27,6 +28,10 @@ def jobs(d):
 
     def predict(method, *args, **options):
         return lambda: getattr(d.model, f"predict_{method}")(X, *args, **options), same
+
+    def call_list_on_two_threads():
+        model = copy.copy(d.model).set_params(n_jobs=2)
+        return model.predict_event_probability(X, times[0], given=d.time, tail="exponential")
 
     def coef(model):
         return model.coef_
@@ -176,6 +181,7 @@ def jobs(d):
             len,
         ),
         "forest risk": (lambda: d.model.predict(X), same),
+        "forest probability with given on two threads": (call_list_on_two_threads, len),
         "forest mortality": predict("mortality"),
         "forest leaves": (lambda: d.model.apply(X), len),
         "forest pickle": (lambda: pickle.dumps(d.model), len),

@@ -175,9 +175,11 @@ answer <- function(most) {
   sprintf("%.17g", values[seq(1, length(values), ceiling(length(values) / as.numeric(most)))])
 }
 
+first_line <- function(error) gsub("\\s+", " ", sub("\n.*", "", trimws(conditionMessage(error))))
+
 reply(as.character(packageVersion(package)), names(jobs))
 commands <- file("stdin", "r")
 while (length(line <- readLines(commands, 1))) {
   words <- strsplit(line, "\t")[[1]]
-  reply(tryCatch(do.call(words[1], as.list(words[-1])), error = \(e) c("failed", gsub("\\s+", " ", conditionMessage(e)))))
+  reply(tryCatch(do.call(words[1], as.list(words[-1])), error = \(e) c("failed", first_line(e))))
 }
