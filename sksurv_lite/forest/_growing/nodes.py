@@ -16,6 +16,7 @@ from sksurv_lite.forest._growing.leaves import (
     prepare_pooling,
     tabulate_leaves,
 )
+from sksurv_lite.forest._growing.renumbering import Renumbering, make_renumbering
 from sksurv_lite.forest._growing.splitting import Rules, Split, find_split
 from sksurv_lite.forest._growing.tallies import Node, count_death_times, tally_records
 from sksurv_lite.forest._growing.training import Rows, TrainingSet
@@ -37,10 +38,12 @@ def grow_trees(training: TrainingSet, rules: Rules, seeds: Ints, n_draws: int) -
     rows = training.rows.frozen()
     space = make_workspace(rows, rules)
     causes = make_causes(rows, space)
+    renumbering = make_renumbering(len(space.search.bins), len(space.records))
     pooling = None if training.periods is None else prepare_pooling(training.periods.frozen())
     trees = []
     for seed in seeds:
-        sizes = _grow(rows, training.population.draw(seed, n_draws), rules, seed, space, causes)
+        counts = training.population.draw(seed, n_draws)
+        sizes = _grow(rows, counts, rules, seed, space, causes, renumbering)
         leaf_starts = space.leaf_starts[: sizes.n_leaves + 1]
         grown = Grown(
             nodes=space.nodes[: sizes.n_nodes].view(np.uint8).copy().view(NODE),  # faster as bytes
@@ -57,7 +60,13 @@ def grow_trees(training: TrainingSet, rules: Rules, seeds: Ints, n_draws: int) -
 
 @entry_kernel
 def _grow(
-    rows: Rows, counts: Ints, rules: Rules, seed: int, space: Workspace, causes: Causes | None
+    rows: Rows,
+    counts: Ints,
+    rules: Rules,
+    seed: int,
+    space: Workspace,
+    causes: Causes | None,
+    renumbering: Renumbering | None,
 ) -> Sizes:
     """Grow a tree in `space`, on the units drawn `counts` times."""
     pending, search = space.pending, space.search
@@ -83,7 +92,9 @@ def _grow(
             if causes is not None:
                 tally_causes(summary, causes)
             key = subkey(subkey(seed, GROWTH), index)
-            split = find_split(rows.codes, rows.bins, summary, rules, key, search, causes)
+            split = find_split(
+                rows.codes, rows.bins, summary, rules, key, search, causes, renumbering
+            )
             if split.gain > 0:
                 order = search.order[split.side, split.start : split.stop]
                 assign_positions(order, search.position)

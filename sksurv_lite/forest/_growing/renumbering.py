@@ -10,11 +10,11 @@ import numpy as np
 from sksurv_lite._core.typing import Ints
 from sksurv_lite.forest._compile import inner_kernel
 
-MOST_DIGIT_BITS = 11
-_FEWEST_DIGIT_BITS = 5
+_FEWEST_DIGIT_BITS, _MOST_DIGIT_BITS = 5, 11
 
 # Looking at every bin costs less than sorting the occupied ones, up to this many bins a record.
 _BINS_WORTH_A_SORT = 4
+_FEW_CODES = 256  # and so few are never worth it
 
 
 class Renumbering(NamedTuple):
@@ -25,10 +25,21 @@ class Renumbering(NamedTuple):
     starts: Ints  # of each digit
 
 
+def make_renumbering(n_codes: int, n_records: int) -> Renumbering | None:
+    """Return room to renumber, if any node may need it. Without it, none of this is compiled."""
+    if n_codes <= _FEW_CODES:
+        return None
+    return Renumbering(
+        originals=np.empty(n_codes, np.uint32),
+        items=np.empty((2, n_records), np.int64),
+        starts=np.empty(2**_MOST_DIGIT_BITS, np.uint32),
+    )
+
+
 @inner_kernel
 def is_sparse(n_codes: int, n_records: int) -> bool:
     """Tell if renumbering pays."""
-    return n_codes > max(256, _BINS_WORTH_A_SORT * n_records)
+    return n_codes > max(_FEW_CODES, _BINS_WORTH_A_SORT * n_records)
 
 
 @inner_kernel
@@ -38,7 +49,7 @@ def renumber(codes: Ints, missing: int, room: Renumbering) -> int:
     for i in range(len(codes)):
         items[i] = np.int64(codes[i]) << 32 | i
     n_bits, shift = _FEWEST_DIGIT_BITS, 0
-    while n_bits < MOST_DIGIT_BITS and 1 << n_bits < len(codes):
+    while n_bits < _MOST_DIGIT_BITS and 1 << n_bits < len(codes):
         n_bits += 1
     while missing >> shift:
         _sort_by_digit(items, 32 + shift, room.starts[: 1 << n_bits], spare)

@@ -65,7 +65,6 @@ class Search(NamedTuple):
     keys: Floats
     running: Floats
     sweep: Sweep
-    renumbering: Renumbering
 
 
 class Split(NamedTuple):
@@ -89,6 +88,7 @@ def find_split(
     key: int,
     search: Search,
     causes: Causes | None,
+    renumbering: Renumbering | None,
 ) -> Split:
     """Try `max_features` features, and more while none can split. A gain of 0 means none can."""
     features, none = search.features, int64(0)
@@ -112,10 +112,10 @@ def find_split(
         if rules.impute:
             draws_key = subkey(feature_key, _DRAWS)
             stand_in = _draw_missing(node.records, node_codes, missing, draws_key, search.running)
-        originals = search.renumbering.originals[:0]
-        if is_sparse(missing + 1, len(node_codes)):
-            missing = renumber(node_codes, missing, search.renumbering)
-            originals = search.renumbering.originals
+        originals = node_codes[:0]
+        if renumbering is not None and is_sparse(missing + 1, len(node_codes)):
+            missing = renumber(node_codes, missing, renumbering)
+            originals = renumbering.originals
         lineup = Lineup(node_codes, search.bins[: missing + 1], search.order[side], search.position)
         is_categorical = bins.n_levels[feature] > 0
         gain, start, stop, cut = _cut_feature(
@@ -133,7 +133,7 @@ def find_split(
         )
         if beats(gain, best.gain):
             best = Split(gain, feature, side, start, stop, cut, stand_in)
-            if len(originals):
+            if renumbering is not None and len(originals):
                 restore(node_codes, originals)
                 restore(lineup.order[start:stop], originals)
     return best

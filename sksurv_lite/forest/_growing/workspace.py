@@ -7,7 +7,6 @@ import numpy as np
 from sksurv_lite._core.typing import Array, Ints
 from sksurv_lite.forest._growing.causes import Causes
 from sksurv_lite.forest._growing.criteria import Sweep
-from sksurv_lite.forest._growing.renumbering import MOST_DIGIT_BITS, Renumbering
 from sksurv_lite.forest._growing.splitting import Rules, Search
 from sksurv_lite.forest._growing.tallies import TALLY, DeathTimes
 from sksurv_lite.forest._growing.training import RECORD, Rows
@@ -49,11 +48,6 @@ def make_workspace(rows: Rows, rules: Rules) -> Workspace:
         keys=np.empty(n_codes),
         running=np.empty(n_records),
         sweep=sweep,
-        renumbering=Renumbering(
-            originals=np.empty(n_codes, np.uint32),
-            items=np.empty((2, n_records), np.int64),
-            starts=np.empty(2**MOST_DIGIT_BITS, np.uint32),
-        ),
     )
     at_risk, hazard, gathered, variance = np.empty((4, n_times))
     return Workspace(
