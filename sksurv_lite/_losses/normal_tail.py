@@ -27,12 +27,11 @@ _POWERS = chebyshev.cheb2poly(chebyshev.chebinterpolate(_exact, _DEGREE))[::-1].
 def normal_censored_terms(z: Floats) -> Derivatives:
     """Return log S with its digits in both tails, the hazard, and the hazard's slope."""
     flat = z.ravel()
-    exponent = flat * flat / -2
-    bell, lines = np.exp(exponent), np.empty((3, z.size))
+    bell, lines = np.exp(-0.5 * flat * flat), np.empty((3, z.size))
     _from_bell(flat, bell, *lines)
     log_survival, hazard, slope = lines
     np.log1p(log_survival, out=log_survival)
-    log_survival += np.where(flat > 0, exponent, 0)
+    log_survival -= 0.5 * np.maximum(flat, 0) ** 2
     return log_survival.reshape(z.shape), hazard.reshape(z.shape), slope.reshape(z.shape)
 
 

@@ -185,7 +185,10 @@ def _products(design: Design, weight: Floats | None, crosses: list[_Cross]) -> F
         rows = design[block]
         gram += rows.T @ rows if weight is None else weighted_gram(rows, weight[block])
         for part, values, total in crosses:
-            total += part.scaled(values, block).T @ rows
+            is_intercept = part.matrix is None
+            total += (
+                summed(values[block], rows) if is_intercept else part.scaled(values, block).T @ rows
+            )
     return gram
 
 

@@ -42,6 +42,11 @@ def test_effects_are_those_of_r_s_interaction_model(case, model, data):
     assert table["events"].tolist() == [18, 202, 79]
 
 
+def test_effects_are_the_same_in_blocks_of_rows(monkeypatch):
+    monkeypatch.setattr("sksurv_lite._curves.protocol._BLOCK_VALUES", 10_000)
+    assert_is_r(subgroup_effects(CoxPH().fit(THREE, Y), THREE, Y, "horTh", "tgrade"), "cox")
+
+
 def test_clusters_must_be_given_again():
     model = CoxPH().fit(THREE, Y, cluster=WARD)
     assert_is_r(subgroup_effects(model, THREE, Y, "horTh", "tgrade", cluster=WARD), "clustered")
