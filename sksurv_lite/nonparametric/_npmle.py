@@ -8,7 +8,8 @@ of log S at each step, the log-likelihood is concave, with or without entry time
 A span is the run of steps in which a row's event lies, and `outlasting` is the weight known to
 have survived a step. Each round is an EM step, which is quick where spans are short, and then a
 step of the iterative convex minorant, which is quick where they are long and finds the drops that
-are 0 (Wellner and Zhan, 1997).
+are 0 (Wellner and Zhan, 1997). The next round starts from an extrapolation of the last few, unless
+that lowers the likelihood.
 """
 
 from typing import NamedTuple
@@ -21,6 +22,10 @@ from sksurv_lite._core.segments import count_before
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.risk_sets import Slots, index_times
+from sksurv_lite._solvers.extrapolation import Extrapolation
+
+# These move too far, and find too many drops of 0, to extrapolate from.
+_FIRST_ROUNDS = 4
 
 
 class Estimate(NamedTuple):
@@ -81,9 +86,9 @@ def estimate(outcome: Outcome, groups: Ints | None, tol: float, max_iter: int) -
     outlasting = np.where(is_final, 1.0, np.maximum(outlasting, weight.min()))
     for group in np.flatnonzero(np.diff(span_bounds)):
         own, steps = slice(*span_bounds[group : group + 2]), slice(*bounds[group : group + 2])
-        part = _Spans(
-            spans.start[own] - steps.start, spans.stop[own] - steps.start, spans.weight[own]
-        )
+        shifted = (end[own] - steps.start for end in (spans.start, spans.stop))
+        start, stop = (end.astype(np.uint32) for end in shifted)  # unsigned needs no checks
+        part = _Spans(start, stop, spans.weight[own])
         drops[steps], rounds, slope = _maximise(part, outlasting[steps], tol, max_iter)
         n_iter, violation = max(n_iter, rounds), max(violation, slope)
     drops[is_final] = np.inf
@@ -139,15 +144,30 @@ def _maximise(
     evenly = _cover(spans.start, spans.stop, spans.weight / (spans.stop - spans.start), n_steps)
     is_covered = _cover(spans.start, spans.stop, np.ones(len(spans.start)), n_steps) > 0
     drops = np.log1p(np.maximum(evenly, 1e-12) / outlasting) * is_covered
+    extrapolation = Extrapolation(n_steps)
+    odds, pull = _slopes(spans, drops)
+    height = _height(spans, outlasting, drops, odds)
     for n_iter in range(max_iter + 1):
-        odds, pull = _slopes(spans, drops)
         excess = pull / outlasting - 1
         violation = float(np.where(drops > 0, np.abs(excess), excess).max())
         if violation <= tol or n_iter == max_iter:
             break
-        drops = _em_step(spans, outlasting, drops, odds, pull)
-        drops = _minorant_step(spans, outlasting, drops, *_slopes(spans, drops))
+        improved = _em_step(spans, outlasting, drops, odds, pull)
+        improved = _minorant_step(spans, outlasting, improved, *_slopes(spans, improved))
+        choices, floor = [improved], height - 1e-14 * abs(height)
+        if n_iter >= _FIRST_ROUNDS:  # only the rounds themselves decide which drops are 0
+            further = extrapolation.after(drops, improved)
+            choices.insert(0, np.minimum(np.maximum(further, improved / 2), 2 * improved))
+        for drops in choices:
+            odds, pull = _slopes(spans, drops)
+            if (height := _height(spans, outlasting, drops, odds)) >= floor:
+                break
     return drops, n_iter, violation
+
+
+def _height(spans: _Spans, outlasting: Floats, drops: Floats, odds: Floats) -> float:
+    """Return the log-likelihood."""
+    return -float(spans.weight @ np.log1p(odds) + outlasting @ drops)
 
 
 def _slopes(spans: _Spans, drops: Floats) -> tuple[Floats, Floats]:
