@@ -11,6 +11,8 @@ from sksurv_lite._solvers.problem import Iterate, Problem
 
 # A Newton step is about the remaining error, here in standardised coefficients.
 _LAST_STEP = 1e-8
+# A step this long is too far from the optimum for the choice of parameters not to matter.
+_LONG_STEP = 0.01
 # A step is quick if it promises less than this share of the last one's gain.
 _QUICK = 0.02
 # A fit cut off before this many steps may only be unfinished, rather than diverging.
@@ -93,7 +95,8 @@ class _Search:
         if after is not None:
             self.current, moved = after, np.abs(after.params - before.params)
             # Where the likelihood is flat to round-off, short steps must not hide the way there.
-            self.stride = moved if self.step.gain > self.no_gain else np.maximum(self.stride, moved)
+            is_flat = self.step.gain <= self.no_gain and max(self.gains[-2:]) < 1
+            self.stride = np.maximum(self.stride, moved) if is_flat else moved
             step = None if is_last else self._propose_cheaply(before)
         elif self.step.is_exact:
             return False
@@ -125,9 +128,31 @@ class _Search:
         return step if step.length > _LAST_STEP and step.gain < _QUICK * self.step.gain else None
 
     def _propose(self, information: Floats, is_exact: bool) -> _Step:
-        params, free = self.current.params, self.free
-        factor = positive_factor((information + np.diag(self.ridge))[free][:, free])
-        gradient, change = self.current.gradient - self.ridge * params, np.zeros(len(params))
-        change[free] = solve(factor, gradient[free])
+        params = self.current.params
+        gradient = self.current.gradient - self.ridge * params
+        change, factor = self._solve(information, gradient)
         length = (np.abs(change) / np.maximum(1, np.abs(params))).max(initial=0)
+        if is_exact and length > _LONG_STEP and self.current.problem.ends_in_log_scale:
+            concave, other = self._concave_step(information, gradient)
+            if gradient @ other > 0:
+                information, change = concave, other
         return _Step(change, length, float(gradient @ change), information, factor, is_exact)
+
+    def _concave_step(self, information: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+        """Return the information and step by 1 / scale and the other parameters over the scale.
+
+        The likelihood is concave in those, so from afar it needs half the steps.
+        """
+        concave = information.copy()
+        concave[-1] -= gradient
+        concave[:-1, -1] -= gradient[:-1]
+        change = self._solve(concave, gradient)[0]
+        shrinking = max(1 - change[-1], 0.3)  # the old scale over the new, kept well above 0
+        return concave, np.append(change[:-1] / shrinking, -np.log(shrinking))
+
+    def _solve(self, information: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+        """Return the change in the free parameters, and the factor behind it."""
+        factor = positive_factor((information + np.diag(self.ridge))[self.free][:, self.free])
+        change = np.zeros(len(gradient))
+        change[self.free] = solve(factor, gradient[self.free])
+        return change, factor

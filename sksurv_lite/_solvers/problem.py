@@ -67,6 +67,8 @@ class Problem:
     parts: tuple[Part, ...] = ()
     start: Floats = field(default_factory=lambda: np.empty(0))
     offset: Floats | None = None  # added to the first predictor
+    # Whether the last parameter is the log of a scale that divides the effect of all the others
+    ends_in_log_scale: bool = False
 
     @property
     def n_terms(self) -> int:

@@ -83,6 +83,7 @@ class SmoothRegression(OptionalFeatures):
             self._parts(likelihood, other),
             self._layout().spread(self._starts(likelihood, outcome)),
             self._offsets_of(matrix, likelihood.rows, likelihood.unit),
+            self._takes_concave_steps(likelihood),
         )
         if clusters is not None:
             check_robust_size(len(matrix), problem.n_terms + len(problem.start))
@@ -193,6 +194,10 @@ class SmoothRegression(OptionalFeatures):
         for j, (equation, own) in enumerate(self._layout().placed):
             parts += [Part(j, own.start), Part(j, own.start + 1, other)][: 1 + equation.has_terms]
         return tuple(parts)
+
+    def _takes_concave_steps(self, likelihood: CensoredLikelihood) -> bool:
+        """Say whether the solver should treat the last parameter as a shared log scale."""
+        return False
 
     def _check_solution(self, solution: Solution) -> None:
         """Refuse a fit that predicts nothing useful."""

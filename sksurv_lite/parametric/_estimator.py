@@ -22,6 +22,8 @@ from sksurv_lite.parametric._location_scale import LocationScaleCurves
 _LOG_SCALE_LIMIT = 16
 # So is a generalised gamma's Q beyond this, if the fit has not settled.
 _SHAPE_LIMIT = 50
+# With no more rows than this, concave steps would save under a millisecond.
+_FEW_ROWS = 1000
 
 
 class LocationScaleRegression(SmoothRegression):
@@ -47,6 +49,11 @@ class LocationScaleRegression(SmoothRegression):
     def _origins(self, likelihood: CensoredLikelihood) -> list[float]:
         origins = [likelihood.origin, np.log(likelihood.unit), 0.0, 0.0]
         return origins[: len(self._equations())]
+
+    def _takes_concave_steps(self, likelihood: CensoredLikelihood) -> bool:
+        has_one_scale = self._family.has_scale and len(self._layout().names()) == 2
+        # With entry times the likelihood can have several peaks, in any parameters.
+        return has_one_scale and not len(likelihood.late) and len(likelihood.rows) > _FEW_ROWS
 
     def _check_solution(self, solution: Solution) -> None:
         if not self._family.has_scale:
