@@ -1,7 +1,7 @@
 """Solving with information matrices that may be singular, or not even positive."""
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
 from sksurv_lite._core.typing import Bools, Floats
 
@@ -34,8 +34,14 @@ def make_positive(information: Floats) -> Floats:
 
 def positive_factor(information: Floats) -> Floats:
     """Return the upper Cholesky factor, of a positive stand-in if need be."""
-    factor, failed = dpotrf(information)
+    factor, failed = dpotrf(information.T)  # which is laid out as LAPACK wants it
     return dpotrf(make_positive(information))[0] if failed else factor
+
+
+def invert(factor: Floats) -> Floats:
+    """Return the inverse from a Cholesky factor, in a third of the work of solving for it."""
+    upper = dpotri(factor)[0] if len(factor) else factor
+    return upper + np.triu(upper, 1).T
 
 
 def solve(factor: Floats, right: Floats) -> Floats:

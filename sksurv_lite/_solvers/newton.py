@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.linear_algebra import positive_factor, solve
+from sksurv_lite._core.linear_algebra import invert, positive_factor, solve
 from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._solvers.bfgs import corrected
 from sksurv_lite._solvers.problem import Iterate, Problem
@@ -60,7 +60,7 @@ def maximise(
     diverging = search.diverging() & (n_iter < max_iter or max_iter >= _ENOUGH_STEPS)
     if step.length <= 2 * _LAST_STEP:  # too short to move the likelihood or the information
         last.params = last.params + step.change
-    inverse = solve(step.factor, np.eye(len(step.factor)))
+    inverse = invert(step.factor)
     return Solution(
         iterate=last,
         n_iter=n_iter,
@@ -122,6 +122,8 @@ class _Search:
         return will_move | (self.stride > np.maximum(1e-2 * size, 1))
 
     def _propose_cheaply(self, before: Iterate) -> _Step | None:
+        if self.step.is_exact and self.step.length**2 < _LAST_STEP / 100:
+            return None  # the next is the last
         if (information := corrected(self.step.information, before, self.current)) is None:
             return None
         step = self._propose(information, is_exact=False)
@@ -152,7 +154,8 @@ class _Search:
 
     def _solve(self, information: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         """Return the change in the free parameters, and the factor behind it."""
-        factor = positive_factor((information + np.diag(self.ridge))[self.free][:, self.free])
-        change = np.zeros(len(gradient))
+        penalised, change = information.copy(), np.zeros(len(gradient))
+        penalised.flat[:: len(gradient) + 1] += self.ridge
+        factor = positive_factor(penalised[self.free][:, self.free])
         change[self.free] = solve(factor, gradient[self.free])
         return change, factor
