@@ -122,11 +122,10 @@ class CoxPoint:
         """Each row's weight times its expected number of events."""
         return self._integrate(self.hazards.jump, self.hazards.jump_spared)
 
-    @cached_property
+    @property
     def slope(self) -> Floats:
         """The derivative by each row's linear predictor: its weighted martingale residual."""
-        expected = self._integrate(self.hazards.jump, self.hazards.jump_spared)  # ours to overwrite
-        return np.subtract(self.likelihood.observed, expected, out=expected)
+        return self.likelihood.observed - self.expected
 
     @property
     def slopes(self) -> list[Floats]:

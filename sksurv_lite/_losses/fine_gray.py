@@ -111,12 +111,15 @@ class FineGrayPoint(CoxPoint):
         means_ahead = _sum_ahead(faded, means, likelihood.lingering_sets.is_fresh)
         position = np.full(len(censoring.weight), -1)
         position[likelihood.rows] = np.arange(len(likelihood.rows))
-        return _add_censoring_scores(
+        scores = np.empty((len(position), design.shape[1]))
+        _add_censoring_scores(
             censoring,
             *group_rows(censoring.place, len(censoring.jumps)),
             _Lingering(position, self.lingering, design, self._untied_scores(design, means)),
             _Ahead(likelihood.bounds, hazard_ahead, means_ahead),
+            scores,
         )
+        return scores
 
     def _sweep(self, design: Design, mix: Mix) -> Iterator[tuple[slice, Floats, Floats]]:
         lingered, sums = np.empty((len(self.fading), design.shape[1])), np.zeros(design.shape[1])
@@ -175,14 +178,18 @@ def _sum_before(values: Floats, is_fresh: Bools) -> Floats:
     return sums
 
 
-@kernel
 def _sum_ahead(factor: Floats, values: Floats, is_fresh: Bools) -> Floats:
     """Sum factor * values over each slot and the later ones of its stratum."""
     sums = np.empty(values.shape)
+    _fill_ahead(factor, values, is_fresh, sums)
+    return sums
+
+
+@kernel
+def _fill_ahead(factor: Floats, values: Floats, is_fresh: Bools, sums: Floats) -> None:
     for k in range(len(values) - 1, -1, -1):
         for j in range(values.shape[1]):
             sums[k, j] = factor[k] * values[k, j] + (0.0 if is_fresh[k + 1] else sums[k + 1, j])
-    return sums
 
 
 @kernel
@@ -238,15 +245,20 @@ class _Ahead(NamedTuple):
 
 @kernel
 def _add_censoring_scores(
-    censoring: _Censoring, order: Ints, starts: Ints, rows: _Lingering, ahead: _Ahead
-) -> Floats:
+    censoring: _Censoring,
+    order: Ints,
+    starts: Ints,
+    rows: _Lingering,
+    ahead: _Ahead,
+    scores: Floats,
+) -> None:
     """Add the integral of q / (weight at risk) over each row's martingale of censoring.
 
     q(u) is how the gradient depends on censoring at u: the sum, over the rows that linger from
     before u and the slots from u on, of expected events times features less their mean.
     """
     n_terms = rows.features.shape[1]
-    scores, pull = np.empty((len(order), n_terms)), np.empty(n_terms)
+    pull = np.empty(n_terms)
     for stratum in range(len(ahead.bounds) - 1):
         risk, features, expected = 0.0, np.zeros(n_terms), np.zeros(n_terms)
         for u in range(censoring.bounds[stratum], censoring.bounds[stratum + 1]):
@@ -266,8 +278,9 @@ def _add_censoring_scores(
                     for j in range(n_terms):
                         scores[row, j] += weight * pull[j]
                 if i >= 0:
-                    risk += rows.risk[i]
+                    own = rows.risk[i]
+                    risk += own
                     for j in range(n_terms):
                         scores[row, j] += rows.scores[i, j]
-                        features[j] += rows.risk[i] * rows.features[i, j]
-    return scores
+                    for j in range(n_terms if own else 0):
+                        features[j] += own * rows.features[i, j]
