@@ -1,6 +1,7 @@
 """The terms of a regression, and the centred and scaled matrix that its solver works on."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,12 +50,10 @@ class Terms(NamedTuple):
         """Return the standardised terms of distinct `rows`. An unseen level is the average."""
         check_size(len(rows), len(self.column), "The coded X", "Use fewer columns or levels.")
         design = np.empty((len(rows), len(self.column)))
-        place = np.arange(len(rows))
         if 4 * len(rows) < len(matrix):
-            matrix = take_rows(matrix, rows)
+            matrix, place = take_rows(matrix, rows), np.arange(len(rows))
         else:  # writing rows out of order is several times quicker than reading them so
-            place = np.full(len(matrix), -1)
-            place[rows] = np.arange(len(rows))
+            place = _places(rows, len(matrix))
         matrix, (column, level, *scale) = read_only(matrix), map(read_only, self)
         is_as_given = len(column) == matrix.shape[1] and (level == NUMERIC).all()
         if is_as_given and matrix.flags.c_contiguous and is_ascending(column):
@@ -117,11 +116,13 @@ class LazyDesign:
         return self.terms.design(self.matrix, self.rows[block])
 
     def __matmul__(self, coef: Floats) -> Floats:
-        return self.terms.linear_predictor(self.matrix, coef * self.terms.inverse_sd)[self.rows]
+        result = np.empty(len(self.rows) + 1)
+        result[self._place] = self.terms.linear_predictor(self.matrix, coef * self.terms.inverse_sd)
+        return result[:-1]
 
     def __rmatmul__(self, values: Floats) -> Floats:
-        in_place = np.zeros(len(self.matrix))  # X is read far faster in its own order
-        in_place[self.rows] = values
+        in_place = values.take(self._place)
+        in_place[self._left_out] = 0
         column, level, mean, inverse_sd = self.terms
         numeric = level == NUMERIC
         centre = np.zeros(self.matrix.shape[1])
@@ -132,6 +133,15 @@ class LazyDesign:
             by_level = np.bincount(self.matrix[:, j].astype(np.intp), in_place)
             sums[own] = by_level[level[own]] - mean[own] * by_level.sum()
         return sums * inverse_sd
+
+    @cached_property
+    def _place(self) -> Ints:
+        """Where each row of X is among `rows`, or -1. X is far quicker to go through in order."""
+        return _places(self.rows, len(self.matrix))
+
+    @cached_property
+    def _left_out(self) -> Ints:
+        return np.flatnonzero(self._place < 0)
 
     @property
     def is_mostly_levels(self) -> bool:
@@ -175,6 +185,12 @@ def make_design(terms: Terms, matrix: Floats, rows: Ints) -> Design:
     """Return the standardised terms of `rows`: an array, or a stand-in if that would be large."""
     lazy = LazyDesign(terms, matrix, rows)
     return lazy if lazy.shape[0] * lazy.shape[1] > _LARGEST_COPY else lazy[:]
+
+
+def _places(rows: Ints, n_rows: int) -> Ints:
+    place = np.full(n_rows, -1)
+    place[rows] = np.arange(len(rows))
+    return place
 
 
 def blocks(n_rows: int) -> Iterator[slice]:

@@ -14,6 +14,7 @@ from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.design import Design, LazyDesign, Terms, blocks, make_design, weighted_gram
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._losses.cox_sweeps import (
+    Hazards,
     Mix,
     Risks,
     SortedRows,
@@ -23,7 +24,6 @@ from sksurv_lite._losses.cox_sweeps import (
     is_plain,
     plain_values,
     subtract_means,
-    sum_hazards,
     sum_risks,
     sweep_features,
 )
@@ -114,7 +114,7 @@ class CoxPoint:
 
     def __init__(self, likelihood: PartialLikelihood, risks: Risks) -> None:
         self.likelihood, self.sets, self.risks = likelihood, likelihood.sets, risks
-        self.hazards = sum_hazards(self.sets, risks)
+        self.hazards = Hazards(self.sets, risks)
         self.value = risks.log_numerator - self.hazards.log_denominator
 
     @cached_property

@@ -20,6 +20,7 @@ spared
 Large arrays are allocated outside the kernels, since only NumPy asks the system for huge pages.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -65,19 +66,41 @@ class Risks(NamedTuple):
     shift: Floats
     rebuilt: Bools
     at_risk: Floats
-    dying: Floats
+    dying: Floats  # empty if plain and without ties
     log_numerator: float  # the sum over the deaths of weight * (eta - shift)
 
 
-class Hazards(NamedTuple):
+class Hazards:
     """Sums over each slot's deaths, whose mean weight is w, for a row whose eta is the shift."""
 
     jump: Floats  # w / R
     jump_spared: Floats  # w f / R
-    variance: Floats  # w / R^2
     variance_spared: Floats  # w f / R^2
     variance_twice: Floats  # w f^2 / R^2
     log_denominator: float  # w log(R), over all slots
+
+    def __init__(self, sets: SortedRows, risks: Risks) -> None:
+        self.at_risk, zeros = risks.at_risk, sets.zeros
+        logs = np.log(risks.at_risk)
+        self.log_denominator = float(sets.deaths @ logs)
+        self.jump = np.divide(sets.deaths, risks.at_risk, out=logs)
+        spared = [zeros.copy() if sets.has_ties else zeros for _ in range(3)]
+        self.jump_spared, self.variance_spared, self.variance_twice = spared
+        if sets.has_ties:
+            self.log_denominator -= _sum_over_ties(
+                sets.n_steps,
+                sets.deaths,
+                risks.at_risk,
+                risks.dying,
+                self.jump,
+                self.variance,
+                *spared,
+            )
+
+    @cached_property
+    def variance(self) -> Floats:
+        """The sum of w / R^2. Most steps without ties do not need it; ties correct it in place."""
+        return self.jump / self.at_risk
 
 
 class Mix(NamedTuple):
@@ -95,15 +118,16 @@ class Mix(NamedTuple):
 def sum_risks(sets: SortedRows, eta: Floats) -> Risks:
     """Return the risks, with a shift chosen for each slot."""
     n_slots = len(sets.deaths)
-    at_risk, dying, rebuilt = np.empty(n_slots), np.empty(n_slots), np.zeros(n_slots, bool)
+    at_risk, rebuilt = np.empty(n_slots), np.zeros(n_slots, bool)
     if is_plain(sets, eta):
+        dying = np.empty(n_slots if sets.has_ties else 0)
         risk = np.exp(eta)  # NumPy's exp is several times quicker than a kernel's
         _sum_plain_risks(
             sets.stratum_starts, sets.last, sets.weight, sets.event, risk, at_risk, dying
         )
         numerator = float(sets.observed @ eta)
         return Risks(eta, True, 0.0, risk, risk, sets.zeros, rebuilt, at_risk, dying, numerator)
-    top = float(eta.max())
+    top, dying = float(eta.max()), np.empty(n_slots)
     usual = eta - top
     np.exp(usual, out=usual)
     usual *= sets.weight
@@ -144,7 +168,9 @@ def _sum_plain_risks(
             own, slot, previous = risk[i] * weight[i], np.uint64(last[i]), slot
             total += own
             of_deaths = of_deaths * (slot == previous) + own * event[i]
-            risk[i], at_risk[slot], dying[slot] = own, total, of_deaths
+            risk[i], at_risk[slot] = own, total
+            if len(dying):
+                dying[slot] = of_deaths
 
 
 @kernel
@@ -193,19 +219,6 @@ def _sweep_risks(sets: SortedRows, risks: Risks) -> float:
     return log_numerator
 
 
-def sum_hazards(sets: SortedRows, risks: Risks) -> Hazards:
-    """Return the hazards that the risks imply."""
-    jump = np.log(risks.at_risk)
-    as_if_untied = float(sets.deaths @ jump)
-    np.divide(sets.deaths, risks.at_risk, out=jump)
-    variance, zeros = jump / risks.at_risk, sets.zeros
-    if not sets.has_ties:
-        return Hazards(jump, zeros, variance, zeros, zeros, as_if_untied)
-    sums = jump, zeros.copy(), variance, zeros.copy(), zeros.copy()
-    excess = _sum_over_ties(sets.n_steps, sets.deaths, risks.at_risk, risks.dying, *sums)
-    return Hazards(*sums, as_if_untied - excess)
-
-
 @summing_kernel
 def _sum_over_ties(
     steps: Ints,
@@ -213,8 +226,8 @@ def _sum_over_ties(
     at_risk: Floats,
     dying: Floats,
     jump: Floats,
-    jump_spared: Floats,
     variance: Floats,
+    jump_spared: Floats,
     variance_spared: Floats,
     twice: Floats,
 ) -> float:
