@@ -219,19 +219,10 @@ class GradientBoostingSurvival(SurvivalEstimator):
                 values += predict_trees(trees, matrix, n_threads) / self._n_members
         return predictors - self._centres[:, None]
 
-    def _risk_contributions(self, X: Any) -> tuple[Floats, Floats]:
-        """Return the Shapley values of `predict` by column, and each row's base that completes it.
-
-        The background is the training rows, as the trees' own counts describe them.
-        """
-        codes = self._read_codes(X)
-        shares = np.array([1, self._mean_trend])
-        values = (shares @ self._tables)[codes.T + self._binning.starts[:-1]]
-        base = np.full(len(values), -shares @ self._centres)
-        matrix, n_threads = self._binning.for_trees(codes), effective_n_jobs(self.n_jobs)
-        for share, members in zip(shares / self._n_members, self._trees, strict=False):
-            for trees in members:
-                parts = share * predict_trees(trees, matrix, n_threads, pred_contrib=True)
-                values += parts[:, :-1]
-                base += parts[:, -1]
-        return values, base
+    def _risk_terms(self, X: Any) -> tuple[Floats, Floats, list[tuple[float, str]]]:
+        """Return what `predict` sums: each column's effect, and weighted trees of a matrix."""
+        codes, shares = self._read_codes(X), np.array([1, self._mean_trend])
+        effects = (shares @ self._tables)[codes.T + self._binning.starts[:-1]]
+        weighted = zip(shares / self._n_members, self._trees, strict=False)
+        trees = [(share, text) for share, members in weighted for text in members]
+        return effects, self._binning.for_trees(codes), trees

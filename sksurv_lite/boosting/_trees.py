@@ -78,6 +78,11 @@ def predict_trees(text: str, matrix: Floats, n_threads: int, **options: Any) -> 
     return _parse(text).predict(matrix, raw_score=True, num_threads=n_threads, **options)
 
 
+def list_trees(text: str) -> list[dict[str, Any]]:
+    """Return the root of each tree. A split holds its `left_child` and its `right_child`."""
+    return [tree["tree_structure"] for tree in _parse(text).dump_model()["tree_info"]]
+
+
 @lru_cache(maxsize=64)
 def _parse(text: str) -> Any:
     return load_lightgbm().Booster(model_str=text)

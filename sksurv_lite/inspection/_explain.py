@@ -13,10 +13,11 @@ from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.table import Table
 from sksurv_lite._data.times import time_for_each_row
 from sksurv_lite._wrapper import SurvivalView, as_survival
+from sksurv_lite.boosting import GradientBoostingSurvival
 from sksurv_lite.forest._base import TreeModel
 from sksurv_lite.inspection._hybrids import Game
 from sksurv_lite.inspection._linear import additive_effects, is_linear
-from sksurv_lite.inspection._trees import forest_values
+from sksurv_lite.inspection._trees import booster_values, forest_values
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,8 +172,8 @@ def _exact_risk(
     estimator, none = view.estimator, np.empty(0, np.intp)
     if isinstance(estimator, TreeModel):
         return forest_values(estimator, table, background, cause), none
-    if hasattr(estimator, "_risk_contributions") and background is None:
-        return estimator._risk_contributions(table.data)[0], none
+    if isinstance(estimator, GradientBoostingSurvival):
+        return booster_values(estimator, table, background), none
     if is_linear(estimator):
         values, joint = additive_effects(estimator, table)
         if background is not None:

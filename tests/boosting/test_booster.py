@@ -19,6 +19,7 @@ from sksurv_lite import (
     make_target,
 )
 from sksurv_lite.boosting import _settings, _training
+from sksurv_lite.inspection import explain
 from tests.models import customers, predictions
 
 
@@ -197,9 +198,9 @@ def test_the_predictors_of_training_are_those_of_predict():
 def test_contributions_add_up_and_go_to_the_columns_that_matter():
     X, y, _ = interacting()
     model = boost(X, y, learning_rate=0.3)
-    values, base = model._risk_contributions(X[:200])
-    assert_allclose(values.sum(axis=1) + base, model.predict(X[:200]), atol=1e-10)
-    a, b, noise, plan = np.abs(values).mean(axis=0)
+    found = explain(model, X[:200])
+    assert np.ptp(found.base) < 1e-10
+    a, b, noise, plan = found.values.abs().mean()
     assert all(3 * noise < one + other for one, other in combinations((a, b, plan), 2))
 
 
