@@ -185,7 +185,7 @@ def _within(
     # The best-informed subgroup is the reference, so that no other leans on a term that diverges.
     others = [own for k, own in enumerate(members) if k != fewest.min(axis=1).argmax()]
 
-    def widened(X: Any, doses: list[Any], rows: Ints | slice = slice(None)) -> pd.DataFrame:
+    def widened(X: Any, doses: list[Any], rows: Ints | slice = slice(None)) -> Any:
         own = [member[rows] for member in others]
         return _with_columns(Table(X), [side * dose for dose, side in product([1.0, *doses], own)])
 
@@ -215,13 +215,13 @@ def _within(
     return pd.DataFrame(columns | effects.columns(refit, level) | {"p_interaction": p})
 
 
-def _refit(model: Any, seen: Table, X: pd.DataFrame, study: Study, is_regular: bool) -> Regression:
+def _refit(model: Any, seen: Table, X: Any, study: Study, is_regular: bool) -> Regression:
     """Fit a copy of the model, in which the columns that X adds to `seen` are terms too."""
     settings = model.get_params()
     named = [name for name in _COLUMN_PARAMETERS if settings.get(name) is not None]
     refit = clone(model).set_params(**{name: seen.find(settings[name], name) for name in named})
     if model.formula is not None:
-        refit.set_params(formula=" + ".join([model.formula, *X.columns[seen.n_columns :]]))
+        refit.set_params(formula=" + ".join([model.formula, *Table(X).names[seen.n_columns :]]))
     options = {} if study.clusters is None else {"cluster": study.clusters}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*constant, or collinear")  # it had the subgroups
@@ -250,12 +250,13 @@ def _interaction_p(model: Regression, effects: Effects, is_known: Bools) -> floa
     return wald_test(gaps.estimate, gaps.covariance(model)).p
 
 
-def _with_columns(table: Table, added: list[Floats]) -> pd.DataFrame:
+def _with_columns(table: Table, added: list[Floats]) -> Any:
     """Return X with more columns, under names that a formula can use."""
-    X = table.data
+    X, block = table.data, np.array(added, float).reshape(-1, table.n_rows).T
+    if isinstance(X, np.ndarray) and X.dtype == float:
+        return np.hstack([X, block])
     if not isinstance(X, pd.DataFrame | np.ndarray):
         X = {j: table.column(j) for j in range(table.n_columns)}
     frame = pd.DataFrame(X, copy=False).set_axis(table.names, axis=1)
     names = [f"_subgroup_{k}" for k in range(len(added))]
-    block = np.array(added, float).reshape(-1, table.n_rows).T
     return pd.concat([frame, pd.DataFrame(block, frame.index, names, copy=False)], axis=1)

@@ -47,6 +47,13 @@ def test_effects_are_the_same_in_blocks_of_rows(monkeypatch):
     assert_is_r(subgroup_effects(CoxPH().fit(THREE, Y), THREE, Y, "horTh", "tgrade"), "cox")
 
 
+@pytest.mark.parametrize("formula", [None, "x0 + x1"])
+def test_an_array_of_numbers(formula):
+    numbers = np.column_stack([X["horTh"] == "yes", X["pnodes"]]).astype(float)
+    model = CoxPH(formula=formula).fit(numbers, Y)
+    assert_is_r(subgroup_effects(model, numbers, Y, 0, X["tgrade"]), "cox")
+
+
 def test_clusters_must_be_given_again():
     model = CoxPH().fit(THREE, Y, cluster=WARD)
     assert_is_r(subgroup_effects(model, THREE, Y, "horTh", "tgrade", cluster=WARD), "clustered")
