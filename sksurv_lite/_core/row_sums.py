@@ -9,6 +9,7 @@ from sksurv_lite._core.typing import Array, Floats
 
 # BLAS is as quick with more columns, or with fewer rows, than these.
 _NARROW, _TALL = 32, 2000
+_TILE = 256  # rows
 
 
 def times(matrix: Any, coef: Floats) -> Floats:
@@ -48,6 +49,23 @@ def sum_rows(weight: Array, rows: Array) -> Array:
         for j in range(len(total)):
             total[j] += weight[i] * rows[i, j]
     return total
+
+
+@summing_kernel
+def narrow_gram(rows: Floats, weight: Floats) -> Floats:
+    """Return rows' diag(weight) rows. Each entry is summed down a tile that is held by column."""
+    gram, tile = np.zeros((rows.shape[1], rows.shape[1])), np.empty((rows.shape[1], _TILE))
+    for start in range(0, len(rows), _TILE):
+        part, own = rows[start : start + _TILE], weight[start : start + _TILE]
+        for j in range(len(gram)):
+            for i in range(len(part)):
+                tile[j, i] = part[i, j]
+            for k in range(j + 1):
+                total = 0.0
+                for i in range(len(part)):
+                    total += own[i] * tile[j, i] * tile[k, i]
+                gram[j, k] = gram[k, j] = gram[j, k] + total
+    return gram
 
 
 @kernel

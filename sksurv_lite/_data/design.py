@@ -10,7 +10,7 @@ from scipy import sparse
 from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.jit import kernel, read_only
 from sksurv_lite._core.ranking import is_ascending
-from sksurv_lite._core.row_sums import centred_times, moments
+from sksurv_lite._core.row_sums import centred_times, moments, narrow_gram
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
@@ -23,6 +23,8 @@ BLOCK = 2048
 _LARGEST_COPY = 25_000_000
 # From this many terms for each column of X, products are quicker by level than by term.
 _MANY_LEVELS = 20
+# Up to this many terms, BLAS spends longer on copying the rows than on multiplying them.
+_FEW_TERMS = 8
 
 
 @stored
@@ -200,6 +202,8 @@ def blocks(n_rows: int) -> Iterator[slice]:
 
 def weighted_gram(rows: Floats, weight: Floats) -> Floats:
     """Return rows' diag(weight) rows."""
+    if rows.shape[1] <= _FEW_TERMS:
+        return narrow_gram(read_only(rows), read_only(weight))
     scaled = np.empty(rows.shape)
     # A symmetric product takes half the work.
     return scaled.T @ (scaled if _scale_rows(rows, weight, scaled) else rows)

@@ -167,10 +167,9 @@ def _sum_plain_risks(
             i = np.uint64(position)  # unsigned needs no checks
             own, slot, previous = risk[i] * weight[i], np.uint64(last[i]), slot
             total += own
-            of_deaths = of_deaths * (slot == previous) + own * event[i]
             risk[i], at_risk[slot] = own, total
             if len(dying):
-                dying[slot] = of_deaths
+                dying[slot] = of_deaths = (of_deaths if slot == previous else 0.0) + own * event[i]
 
 
 @kernel
