@@ -13,19 +13,21 @@ from sksurv_lite._core.segments import group_rows
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.design import Design, LazyDesign, Terms, blocks, make_design, weighted_gram
 from sksurv_lite._data.outcome import Outcome
-from sksurv_lite._losses.cox_sweeps import (
-    Hazards,
+from sksurv_lite._losses.cox_features import (
     Mix,
-    Risks,
-    SortedRows,
     add_own_scores,
     deviations,
+    subtract_means,
+    sweep_features,
+)
+from sksurv_lite._losses.cox_sweeps import (
+    Hazards,
+    Risks,
+    SortedRows,
     integrate,
     is_plain,
     plain_values,
-    subtract_means,
     sum_risks,
-    sweep_features,
 )
 from sksurv_lite._risk.risk_sets import EventSlots, index_events
 

@@ -18,7 +18,8 @@ from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.design import Design, blocks
 from sksurv_lite._data.outcome import NO_CAUSE, Outcome
 from sksurv_lite._losses.cox import CoxPoint, PartialLikelihood
-from sksurv_lite._losses.cox_sweeps import Mix, Risks, SortedRows, sum_risks
+from sksurv_lite._losses.cox_features import Mix
+from sksurv_lite._losses.cox_sweeps import Risks, SortedRows, sum_risks
 from sksurv_lite._risk.life_table import survival_before, tally
 from sksurv_lite._risk.risk_sets import index_times
 
