@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -110,6 +111,16 @@ def as_survival(model: Any) -> SurvivalView:
     (432, 2)
     """
     return model if isinstance(model, SurvivalView) else SurvivalView(model)
+
+
+def weight_parameter(model: Any) -> str:
+    """Return the name under which `fit` passes weights to the survival estimator in `model`."""
+    if isinstance(model, SurvivalEstimator) or get_config()["enable_metadata_routing"]:
+        return "sample_weight"
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return f"{name}__{weight_parameter(last)}"
+    return weight_parameter(model.estimator) if hasattr(model, "estimator") else "sample_weight"
 
 
 def _selected(selector: RFE, X: Any) -> Any:

@@ -87,13 +87,15 @@ class Table:
             return self.data.take(positions, axis=1) if by_row else self.data[:, positions]
         return self._frame[:, positions].to_native()
 
-    def with_column(self, label: str, values: Floats) -> Any:
+    def with_column(self, label: Any, values: Floats) -> Any:
         """Return the caller's kind of container, with one more column at its end."""
         if self.labels is None:
             is_text = self.data.dtype.kind in "SU"
             return np.column_stack([self.data.astype(object) if is_text else self.data, values])
         if isinstance(self.data, pd.DataFrame):
-            return self.data.assign(**{label: values})
+            widened = self.data.copy(deep=False)
+            widened.insert(self.n_columns, label, values)
+            return widened
         column = nw.new_series(label, values, backend=self._frame.implementation)
         return self._frame.with_columns(column).to_native()
 

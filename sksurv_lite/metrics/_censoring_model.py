@@ -2,21 +2,18 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from scipy import sparse
-from sklearn import get_config
 from sklearn.base import clone
 
 from sksurv_lite._core.ties import just_after, just_before
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._curves.protocol import Curves
-from sksurv_lite._data.columns import is_frame
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
 from sksurv_lite._risk.pairs import Pairs, concordance
 from sksurv_lite._risk.risk_sets import index_times
-from sksurv_lite._wrapper import as_survival
+from sksurv_lite._wrapper import as_survival, weight_parameter
 from sksurv_lite.metrics._cohort import Cohort
 from sksurv_lite.metrics._grid import quantile_positions
 from sksurv_lite.metrics._status import Status, last_known_time, status_at
@@ -45,7 +42,7 @@ class CensoringModel:
         time = np.where(truth.event, self._before(truth.time), truth.time - cohort.origin)
         y = Outcome(event=~truth.event, time=time, weight=truth.weight).as_target()
         is_weighted = truth.weight.min() < truth.weight.max()
-        weights = {_weight_name(estimator): truth.weight / truth.weight.mean()}
+        weights = {weight_parameter(estimator): truth.weight / truth.weight.mean()}
         model = clone(estimator).fit(X, y, **(weights if is_weighted else {}))
         self.curves = as_survival(model)._curves(X)
 
@@ -117,14 +114,6 @@ class CensoringModel:
         return np.maximum(chance, _LEAST_CHANCE)
 
 
-def _weight_name(estimator: Any) -> str:
-    """Return the keyword by which `fit` takes weights."""
-    if hasattr(estimator, "steps") and not get_config()["enable_metadata_routing"]:
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_name(last)}"
-    return "sample_weight"
-
-
 def _holds(X: Any, values: Floats) -> bool:
     """Say whether X has a column of these values already."""
     if sparse.issparse(X):
@@ -134,11 +123,8 @@ def _holds(X: Any, values: Floats) -> bool:
 
 
 def _with_column(X: Any, name: str, values: Floats) -> Any:
-    if is_frame(X):
-        frame = nw.from_native(X, eager_only=True)
-        label: Any = name if all(isinstance(c, str) for c in frame.columns) else len(frame.columns)
-        column = nw.new_series(label, values, backend=nw.get_native_namespace(frame))
-        return frame.with_columns(column).to_native()
     if sparse.issparse(X):
         return sparse.hstack([X, values[:, None]], format="csr")
-    return np.column_stack([X, values])
+    table = Table(X)
+    are_text = all(isinstance(label, str) for label in table.labels or [])
+    return table.with_column(name if are_text else table.n_columns, values)

@@ -18,7 +18,7 @@ from sksurv_lite._data.landmarks import make_landmarks, time_to_go, with_time_so
 from sksurv_lite._data.outcome import Outcome, check_same_rows
 from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
-from sksurv_lite._wrapper import as_survival
+from sksurv_lite._wrapper import as_survival, weight_parameter
 from sksurv_lite.metrics import brier_score, calibration_curve, cumulative_dynamic_auc
 from sksurv_lite.metrics._forecasts import cause_of
 from sksurv_lite.model_selection._history import History, read_history
@@ -182,7 +182,7 @@ def _fit(recipe: _Recipe, table: Table, rows: Ints, known: Outcome) -> Any:
     X, y = table.take(rows).data, known.as_target()
     if recipe.landmarks:
         X, y = make_landmarks(X, y, None if recipe.landmarks is True else recipe.landmarks)
-    params = {"sample_weight": known.weight} if recipe.is_weighted else {}
+    params = {weight_parameter(recipe.estimator): known.weight} if recipe.is_weighted else {}
     return as_survival(clone(recipe.estimator).fit(X, y, **params))
 
 

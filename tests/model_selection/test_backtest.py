@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sksurv_lite import (
     CauseSpecific,
@@ -205,6 +206,9 @@ def test_weights_are_repeated_rows():
     weighted = backtest(CoxPH(ties="breslow"), x, y, start=start, sample_weight=weight, **options)
     repeated = backtest(CoxPH(ties="breslow"), x[rows], y[rows], start=start[rows], **options)
     assert_allclose(weighted.drop(columns="n"), repeated.drop(columns="n"))
+    scaled = make_pipeline(StandardScaler(), CoxPH(ties="breslow"))
+    piped = backtest(scaled, x, y, start=start, sample_weight=weight, **options)
+    assert_allclose(piped, weighted)
 
 
 def test_a_quiet_period_has_no_auc():
