@@ -21,6 +21,7 @@ from sksurv_lite._data.outcome import (
 from sksurv_lite._data.table import Table
 from sksurv_lite._data.target import check_target
 from sksurv_lite._wrapper import as_survival
+from sksurv_lite.metrics._forecasts import cause_of
 from sksurv_lite.nonparametric import KaplanMeier, Turnbull
 from sksurv_lite.parametric._labels import label_models
 from sksurv_lite.plot._canvas import (
@@ -126,6 +127,7 @@ class FittedCurveDisplay(Display):
         check_same_index(X=X, y=y, sample_weight=sample_weight)
         models, outcome = label_models(estimator), check_target(y, sample_weight, (RIGHT, INTERVAL))
         check_count(len(models), "models", "Draw fewer.")
+        _refuse_one_cause(models, outcome)
         title, groups = _groups(X, by, outcome, len(models))
         if horizon is not None:
             check_number("horizon", horizon, outcome.begin, strict=True)
@@ -166,6 +168,19 @@ class FittedCurveDisplay(Display):
         add_legend(ax, entries, self.title)
         label_curve_axes(ax, self.kind)
         return self
+
+
+def _refuse_one_cause(models: dict[str, Any], outcome: Outcome) -> None:
+    """A curve of one cause would look like a very bad fit to that of any event."""
+    for name, model in models.items():
+        cause = cause_of(as_survival(model).estimator, None)
+        if cause is None or outcome.causes is None:
+            continue
+        if (outcome.event & ~outcome.has_cause(cause) & (outcome.weight > 0)).any():
+            raise ValueError(
+                f"{name} has a curve for the cause {cause!r} only, but the observed curve is of "
+                "any event in y. Judge it with CalibrationDisplay, or draw a CauseSpecific."
+            )
 
 
 def _groups(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sksurv_lite import CoxPH, ExponentialAFT, KaplanMeier, WeibullAFT, make_target
+from sksurv_lite import CoxPH, ExponentialAFT, FineGray, KaplanMeier, WeibullAFT, make_target
+from sksurv_lite.datasets import make_loans
 from sksurv_lite.nonparametric import Turnbull
 from sksurv_lite.plot._fitted import FittedCurveDisplay
 from sksurv_lite.stats import split_at_times
@@ -60,3 +61,9 @@ def test_the_true_model_follows_the_observed_curve_of_snapshots():
 def test_too_many_groups():
     with pytest.raises(ValueError, match="holds 7 groups"):
         FittedCurveDisplay.from_estimator(WeibullAFT().fit(X, Y), X, Y, by="usage")
+
+
+def test_a_curve_of_one_cause_is_not_set_against_that_of_any_event():
+    loans, y = make_loans(300, random_state=0)
+    with pytest.raises(ValueError, match="for the cause 'default' only"):
+        FittedCurveDisplay.from_estimator(FineGray(cause="default").fit(loans, y), loans, y)
