@@ -10,6 +10,7 @@ from sksurv_lite._core.checks import check_number, check_size
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.protocol import Tail
 from sksurv_lite._data.columns import check_same_index
+from sksurv_lite._data.outcome import find_cause
 from sksurv_lite._data.table import Table
 from sksurv_lite._data.times import time_for_each_row
 from sksurv_lite._wrapper import SurvivalView, as_survival
@@ -170,6 +171,8 @@ def _exact_risk(
 ) -> tuple[Floats, Ints] | None:
     """Return the values that have a quick exact form, and the columns that do not."""
     estimator, none = view.estimator, np.empty(0, np.intp)
+    if cause is not None and find_cause(estimator.causes_, cause) is None:  # its risk is 0
+        return np.zeros((table.n_rows, table.n_columns)), none
     if isinstance(estimator, TreeModel):
         return forest_values(estimator, table, background, cause), none
     if isinstance(estimator, GradientBoostingSurvival):

@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from sksurv_lite import CoxPH, RandomSurvivalForest, SurvivalTree, WeibullAFT, as_survival
+from sksurv_lite import CoxPH, FineGray, RandomSurvivalForest, SurvivalTree, WeibullAFT, as_survival
 from sksurv_lite.datasets import make_churn, make_loans
 from sksurv_lite.inspection import _hybrids, explain
 from sksurv_lite.plot import BeeswarmDisplay, WaterfallDisplay
@@ -137,6 +137,13 @@ def test_by_cause():
         assert_allclose(
             chance.base, forest.predict_event_probability(others, 24, cause=cause).mean()
         )
+
+
+def test_a_cause_that_training_lacked_has_no_effects():
+    loans, y = make_loans(300, random_state=0)
+    with pytest.warns(UserWarning, match="has incidence 0"):
+        found = explain(FineGray(cause="default").fit(loans, y), loans[:2], cause="sold")
+    assert not found.values.to_numpy().any()
 
 
 def test_polars_and_arrays_give_the_same():
