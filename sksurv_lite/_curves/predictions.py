@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.checks import check_number, check_size, listing, refuse_rows, warn
+from sksurv_lite._core.checks import check_number, check_size, listing, warn
 from sksurv_lite._core.typing import Array, Floats
 from sksurv_lite._curves.protocol import Curves, Tail, check_tail
 from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.outcome import find_cause
-from sksurv_lite._data.times import check_times, time_for_each_row
+from sksurv_lite._data.times import check_times, read_given, time_for_each_row
 
 
 class Predictions:
@@ -171,9 +171,7 @@ class Predictions:
                 "predict_event_probability(X, times, cause=...)."
             )
         curves = self._curves(X, **options)
-        given = time_for_each_row(given, "given", curves.n_rows)
-        if given is not None:
-            refuse_rows(np.isinf(given), "given is infinite", "Give the time survived so far.")
+        if (given := read_given(given, curves.n_rows)) is not None:
             self._check_given(given)
         return curves, given
 

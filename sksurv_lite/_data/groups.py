@@ -30,7 +30,7 @@ class Grouping(NamedTuple):
 
     def assign(self, table: Table) -> Ints:
         """Return each row's group, or the number of groups for one unseen in training."""
-        codes = self.schema.complete_rows(self.schema.encode(table)).astype(np.intp)
+        codes = self.schema.encode_checked(table, allow_missing=False).astype(np.intp)
         n_groups = len(self.combinations)
         if codes.shape[1] == 1:
             return np.where(codes[:, 0] == UNSEEN, n_groups, codes[:, 0])

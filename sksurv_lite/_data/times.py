@@ -16,7 +16,7 @@ def check_times(times: Any, name: str = "times") -> Floats:
     return values
 
 
-def time_for_each_row(values: Any, name: str, n_rows: int) -> Floats | None:
+def time_for_each_row(values: Any, name: str, n_rows: int, rows_of: str = "X") -> Floats | None:
     """Read one time for all rows, or one for each."""
     if values is None:
         return None
@@ -25,6 +25,14 @@ def time_for_each_row(values: Any, name: str, n_rows: int) -> Floats | None:
         return np.full(n_rows, times[0])
     if len(times) != n_rows:
         raise ValueError(
-            f"{name} has {len(times)} values but X has {n_rows} rows. Give one value, or one a row."
+            f"{name} has {len(times)} values but {rows_of} has {n_rows} rows. Give one value, or "
+            "one a row."
         )
+    return times
+
+
+def read_given(given: Any, n_rows: int, rows_of: str = "X") -> Floats | None:
+    """Read the time already survived, by all rows or by each."""
+    if (times := time_for_each_row(given, "given", n_rows, rows_of)) is not None:
+        refuse_rows(np.isinf(times), "given is infinite", "Give the time survived so far.")
     return times

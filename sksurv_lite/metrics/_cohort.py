@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sksurv_lite._core.checks import listing, refuse_rows, warn
+from sksurv_lite._core.checks import listing, warn
 from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.spells import last_intervals
 from sksurv_lite._data.target import check_target
-from sksurv_lite._data.times import check_times
+from sksurv_lite._data.times import read_given
 from sksurv_lite._risk.pairs import UndefinedScoreError
 
 
@@ -79,21 +79,7 @@ def read_cohort(
     if cause is not None and not outcome.has_cause(cause).any():
         known = listing(() if outcome.causes is None else outcome.causes)
         warn(f"y_true has no event of cause {cause!r}. Its causes are: {known or 'none'}.")
-    return make_cohort(outcome, read_given(given, len(outcome.time)), cause)
-
-
-def read_given(given: Any, n_rows: int) -> Floats | None:
-    """Read when the forecasts were made: at one time, or at one for each row."""
-    if given is None:
-        return None
-    times = check_times(given, "given")
-    refuse_rows(np.isinf(times), "given is infinite", "Give the time survived so far.")
-    if np.ndim(given) and len(times) != n_rows:
-        raise ValueError(
-            f"given has {len(times)} values but y_true has {n_rows} rows. Give one value, or one a "
-            "row."
-        )
-    return times if np.ndim(given) else np.full(n_rows, times[0])
+    return make_cohort(outcome, read_given(given, len(outcome.time), "y_true"), cause)
 
 
 def make_cohort(outcome: Outcome, given: Floats | None, cause: Any = None) -> Cohort:

@@ -12,9 +12,10 @@ from sksurv_lite._curves.protocol import Tail
 from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.outcome import RIGHT, Outcome, check_same_rows
 from sksurv_lite._data.target import check_target
+from sksurv_lite._data.times import read_given
 from sksurv_lite._wrapper import SurvivalView, as_survival
 from sksurv_lite.metrics._censoring_model import CensoringModel
-from sksurv_lite.metrics._cohort import Cohort, has_late_entries, make_cohort, read_given
+from sksurv_lite.metrics._cohort import Cohort, has_late_entries, make_cohort
 from sksurv_lite.metrics._inputs import read_column, read_survival, read_train
 from sksurv_lite.metrics._status import Status, status_at
 
@@ -76,7 +77,7 @@ class Forecasts:
     @cached_property
     def cohort(self) -> Cohort:
         """The rows that count."""
-        given = read_given(self.given, len(self.outcome.time))
+        given = read_given(self.given, len(self.outcome.time), "y_true")
         if given is None and self.at_entry and has_late_entries(self.outcome):
             given = self.outcome.entry
         return make_cohort(self.outcome, given, self.judged_cause)
