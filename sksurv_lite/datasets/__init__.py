@@ -1,4 +1,4 @@
-"""Two public studies and a churn simulator. Each returns `(X, y)`."""
+"""Two public studies, and simulators of churn and of loans."""
 
 from sksurv_lite.datasets._churn import make_churn
 from sksurv_lite.datasets._loans import make_loans, true_loan_incidence

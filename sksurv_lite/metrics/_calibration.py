@@ -14,9 +14,9 @@ from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.life_table import Counts
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
 from sksurv_lite.metrics._errors import standard_error
-from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
-from sksurv_lite.metrics._status import capped, last_known_time, place_among, status_at
+from sksurv_lite.metrics._quantiles import place_among, weighted_quantiles
+from sksurv_lite.metrics._status import capped, last_known_time, status_at
 
 
 def calibration_curve(

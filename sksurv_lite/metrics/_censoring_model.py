@@ -15,7 +15,7 @@ from sksurv_lite._risk.pairs import Pairs, concordance
 from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite._wrapper import as_survival, weight_parameter
 from sksurv_lite.metrics._cohort import Cohort
-from sksurv_lite.metrics._grid import quantile_positions
+from sksurv_lite.metrics._quantiles import quantile_positions
 from sksurv_lite.metrics._status import Status, last_known_time, status_at
 
 # No row stands in for more than a hundred, however unlikely the model finds it to be observed.

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from sksurv_lite._core.ranking import sort_with_order
 from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.risk_sets import index_times
 from sksurv_lite.metrics._cohort import Cohort
 from sksurv_lite.metrics._inputs import read_times
+from sksurv_lite.metrics._quantiles import quantile_positions
 from sksurv_lite.metrics._status import last_known_time
 
 _N_TIMES = 25
@@ -42,17 +42,3 @@ def default_times(truth: Outcome, is_case: Bools) -> Floats:
     return slots.times[
         np.union1d(first + quantile_positions(deaths[first : horizon + 1], shares), horizon)
     ]
-
-
-def weighted_quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
-    """Return the least value at which each share of the weight is reached."""
-    if weight.min() == weight.max():
-        return np.sort(values)[quantile_positions(weight, shares)]
-    order, ordered = sort_with_order(values)
-    return ordered[quantile_positions(weight[order], shares)]
-
-
-def quantile_positions(weight: Floats, shares: Any) -> Any:
-    """Return the first position at which each share of the weight is reached, but for round-off."""
-    running = np.cumsum(weight)
-    return np.searchsorted(running, running[-1] * shares * (1 - 1e-9))

@@ -9,8 +9,8 @@ from sksurv_lite._core.ranking import rank_values
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._risk.pairs import UndefinedScoreError
 from sksurv_lite.metrics._cohort import read_cohort
-from sksurv_lite.metrics._grid import quantile_positions
 from sksurv_lite.metrics._inputs import read_column, read_shares, read_time
+from sksurv_lite.metrics._quantiles import quantile_positions
 from sksurv_lite.metrics._status import Known, status_at
 
 

@@ -10,8 +10,8 @@ from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats
 from sksurv_lite.metrics._cohort import Cohort, read_cohort
 from sksurv_lite.metrics._errors import estimates_table, standard_error
-from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_shares, read_survival_at, read_time
+from sksurv_lite.metrics._quantiles import weighted_quantiles
 from sksurv_lite.metrics._status import last_known_time, status_at
 
 # A risk that is short of a threshold only by the round-off in 1 - S reaches it.

@@ -12,8 +12,8 @@ from sksurv_lite._core.typing import Floats
 from sksurv_lite._risk.pairs import UndefinedScoreError
 from sksurv_lite.metrics._cohort import read_cohort
 from sksurv_lite.metrics._errors import covariance, estimates_table, standard_error
-from sksurv_lite.metrics._grid import weighted_quantiles
 from sksurv_lite.metrics._inputs import read_survival_at, read_time
+from sksurv_lite.metrics._quantiles import weighted_quantiles
 from sksurv_lite.metrics._status import Known, status_at
 
 # A prediction of 0 or 1 has no log(-log S), so predictions are kept this far from both.

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.checks import warn
-from sksurv_lite._core.jit import kernel, read_only
+from sksurv_lite._core.jit import kernel
 from sksurv_lite._core.segments import places_by_code
 from sksurv_lite._core.ties import count_until, just_after, just_before
 from sksurv_lite._core.typing import Array, Bools, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._risk.censoring import Observation, borrow_observation
 from sksurv_lite.metrics._cohort import Cohort, has_late_entries, make_cohort
+from sksurv_lite.metrics._quantiles import place_among
 
 # Forecasts made at different times are censored differently, and their risks differ too. So they
 # are weighted in bands of `given`: at most this many, each of at least this many rows.
@@ -167,15 +168,6 @@ def last_known_time(truth: Outcome) -> float:
     return np.inf if truth.event[truth.time >= just_before(end)].all() else end
 
 
-def place_among(edges: Floats, values: Floats) -> Ints:
-    """Return the last edge that is not above each value. For a few, counting beats searching."""
-    if len(edges) > _MOST_BANDS:
-        return np.searchsorted(edges, values, side="right") - 1
-    places = np.empty(len(values), np.intp)
-    _count_edges(edges, read_only(np.ascontiguousarray(values)), places)
-    return places
-
-
 def capped(truth: Outcome, horizon: float) -> Outcome:
     """Merge the times well past `horizon`, which change nothing and are then quicker to count."""
     return truth.replace(time=np.minimum(truth.time, horizon * 1.001 or np.inf))
@@ -248,12 +240,3 @@ def _weigh(
         own = np.uint64(group[row])
         known[row] = weight[row] * survivor_factor[own] * survived[row]
         known[row] += event_weight[row] * share[own] * (not survived[row])
-
-
-@kernel
-def _count_edges(edges: Floats, values: Floats, places: Ints) -> None:
-    for row in range(len(values)):
-        value, place = values[row], -1
-        for k in range(len(edges)):
-            place += edges[k] <= value
-        places[row] = place

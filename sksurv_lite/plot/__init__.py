@@ -12,7 +12,7 @@ except ImportError as error:
 from sksurv_lite.plot._backtest import BacktestDisplay
 from sksurv_lite.plot._calibration import CalibrationDisplay
 from sksurv_lite.plot._canvas import Curve
-from sksurv_lite.plot._coefficients import CoefficientDisplay, LassoPathDisplay
+from sksurv_lite.plot._coefficients import CoefficientDisplay
 from sksurv_lite.plot._decisions import DecisionCurveDisplay, LiftDisplay
 from sksurv_lite.plot._evaluation import AUCDisplay, BrierDisplay
 from sksurv_lite.plot._explanation import BeeswarmDisplay, WaterfallDisplay
@@ -20,14 +20,15 @@ from sksurv_lite.plot._fitted import FittedCurveDisplay
 from sksurv_lite.plot._forest import ImportanceDisplay, OutOfBagErrorDisplay
 from sksurv_lite.plot._hazard_ratio import HazardRatioDisplay
 from sksurv_lite.plot._incidence import IncidenceDisplay, StackedIncidenceDisplay
+from sksurv_lite.plot._lasso_path import LassoPathDisplay
 from sksurv_lite.plot._observed import LogLogDisplay, SurvivalCurveDisplay
 from sksurv_lite.plot._predicted import (
     AdjustedCurveDisplay,
     FeatureEffectDisplay,
     PredictedCurveDisplay,
 )
-from sksurv_lite.plot._ratios import SubgroupDisplay
 from sksurv_lite.plot._schoenfeld import SchoenfeldDisplay
+from sksurv_lite.plot._subgroups import SubgroupDisplay
 from sksurv_lite.plot._tenure import TenureCalibrationDisplay
 
 __all__ = [

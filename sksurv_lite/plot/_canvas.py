@@ -176,3 +176,8 @@ def check_count(count: int, what: str, remedy: str) -> None:
     """Refuse more curves than a reader could tell apart."""
     if not 0 < count <= MAX_CURVES:
         raise ValueError(f"A picture holds 1 to {MAX_CURVES} {what}; got {count:,}. {remedy}")
+
+
+def largest(sizes: Floats, count: int) -> Ints:
+    """Return the positions of the largest sizes, in descending order."""
+    return np.argsort(-sizes, kind="stable")[:count]

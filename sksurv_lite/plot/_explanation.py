@@ -12,7 +12,7 @@ from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.table import Table
 from sksurv_lite.inspection import Explanation, explain
 from sksurv_lite.inspection._explain import as_shades
-from sksurv_lite.plot._canvas import COLOURS, PLAIN, REFERENCE, Display
+from sksurv_lite.plot._canvas import COLOURS, PLAIN, REFERENCE, Display, largest
 
 _MOST_POINTS = 2000
 _SHADES = LinearSegmentedColormap.from_list("shades", [*COLOURS[:2]]).with_extremes(bad="0.55")
@@ -146,7 +146,7 @@ class BeeswarmDisplay(Display):
         """Draw on `ax`, or on a new figure."""
         check_number("top", self.top, 1, integer=True)
         values, data = self.explanation.values.to_numpy(), self.explanation.data
-        shown = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[: self.top]
+        shown = largest(np.abs(values).mean(axis=0), self.top)
         labels = [str(name) for name in data.columns[shown]]
         ax = self._open(ax, (6 + 0.075 * max(map(len, labels)), 1.2 + 0.42 * len(labels)))
         rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sksurv_lite._core.typing import Ints
+from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.features import Schema
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import as_survival
@@ -53,6 +53,12 @@ def term_groups(model: Any) -> dict[str, Ints]:
     estimator = as_survival(model).estimator
     renamed = dict(zip(estimator._schema.names, named_schema(model).names, strict=True))
     return {renamed.get(name, name): own for name, own in estimator._term_groups().items()}
+
+
+def term_spreads(model: Regression) -> Floats:
+    """Return the standard deviation of each term in training."""
+    inverse = model._terms.inverse_sd
+    return np.divide(1, inverse, out=np.zeros(len(inverse)), where=inverse > 0)
 
 
 def measure_of(model: Regression) -> tuple[str, list[str]]:

@@ -12,7 +12,7 @@ from sksurv_lite._core.intervals import critical_value
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite.cox._residuals import TrainingFit
-from sksurv_lite.metrics._grid import quantile_positions
+from sksurv_lite.metrics._quantiles import quantile_positions
 from sksurv_lite.plot._canvas import (
     PLAIN,
     REFERENCE,
