@@ -5,16 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import count_before, last_at_most
+from sksurv_lite._core.segments import last_at_most
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Floats, Ints
-from sksurv_lite._curves.protocol import discounted
+from sksurv_lite._curves.areas import Span, sum_earlier_steps
 from sksurv_lite._curves.step import StepCurves
 
-# Terms of the series for exp(-x), which is exact to round-off for |x| <= 1/2.
-_N_TERMS = 14
-# The smallest block of steps that is summed by the series is 2 ** _FIRST_LEVEL long.
-_FIRST_LEVEL = 3
 # The drop in log S where a whole risk set is lost and others enter later. S is then exactly 0, as
 # exp underflows, and yet differences of log S still give the curve of those who came afterwards.
 _TOTAL_LOSS = 750.0
@@ -107,22 +103,12 @@ class ProportionalCurves(StepCurves):
 
     def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the discounted area under S / S(start) from `start` to `stop`."""
-        times, log_drop = np.maximum(self.baselines.times, 0), self.baselines.log_drop
-        origin, first = np.maximum(start, 0), self._steps_at(start)
-        last = self._steps_at(np.maximum(start, stop))
-        widths = discounted(np.maximum(np.diff(times), 0), discount)
-        steps = _Steps(times, widths, log_drop, discount)
-        series = _summarise_blocks(steps, int((last - first).sum()))
-        area = _sum_steps(steps, first, last, origin, self.risk, *series)
-        # The steps that hold `start` and `stop` count in part.
-        leaves = np.where(last > first, times.take(first + 1, mode="clip"), stop)
-        is_part = (times[first] < origin) | (last == first)
-        area += discounted((leaves - origin) * is_part, discount)
+        log_drop = self.baselines.log_drop
+        first, last = self._steps_at(start), self._steps_at(np.maximum(start, stop))
+        span = Span(np.maximum(self.baselines.times, 0), first, last, start, stop, discount)
         with np.errstate(invalid="ignore"):
-            log_height = self.risk * (log_drop[first] - log_drop[last])
-            height = np.exp(log_height - discount * np.maximum(times[last] - origin, 0))
-        area += height * discounted((stop - times[last]) * (last > first), discount)
-        return np.where(stop > start, area, 0.0)
+            drop = self.risk * (log_drop[last] - log_drop[first])
+        return span.add_last_step(sum_earlier_steps(span, log_drop, self.risk), drop)
 
     def _steps_at(self, times: Floats) -> Ints:
         """Return the step that holds each row's own time."""
@@ -132,17 +118,23 @@ class ProportionalCurves(StepCurves):
         return last_at_most(baselines.times, baselines.bounds, self.groups, times[:, None])[:, 0]
 
     def _rise(self, curve: Floats, start: Floats, stop: Floats, factor: Floats) -> Floats:
-        times, _, _, bounds, ends, _ = self.baselines
-        if len(stop) == 1 and len(ends) <= self.n_rows:  # look up once a group, not once a row
-            shared = last_at_most(times, bounds, np.arange(len(ends)), stop.repeat(len(ends), 0))
-            table, lines = curve.take(shared), self.groups
-        else:
-            stop = stop.repeat(self.n_rows, 0) if len(stop) == 1 else stop
-            table = curve.take(last_at_most(times, bounds, self.groups, stop))
-            lines = np.arange(self.n_rows)
+        steps, lines = find_steps(self.baselines.times, self.baselines.bounds, self.groups, stop)
+        table = curve.take(steps)
         rise = np.empty((self.n_rows, table.shape[1]))
         _scale_lines(table, lines, curve.take(self._steps_at(start)), factor, rise)
         return rise
+
+
+def find_steps(times: Floats, bounds: Ints, groups: Ints, at: Floats) -> tuple[Ints, Ints]:
+    """Return a table of the steps that hold the times `at`, and each row's line of it.
+
+    `at` has a line for each row, or one for all. That one is looked up once a group.
+    """
+    n_groups, n_rows = len(bounds) - 1, len(groups)
+    if len(at) == 1 and n_groups <= n_rows:
+        return last_at_most(times, bounds, np.arange(n_groups), at.repeat(n_groups, 0)), groups
+    at = at.repeat(n_rows, 0) if len(at) == 1 else at
+    return last_at_most(times, bounds, groups, at), np.arange(n_rows)
 
 
 @kernel
@@ -151,77 +143,3 @@ def _scale_lines(table: Floats, lines: Ints, base: Floats, factor: Floats, rise:
         line, own_base, own_factor = np.uint64(lines[row]), base[row], factor[row]
         for k in range(rise.shape[1]):
             rise[row, k] = (table[line, k] - own_base) * own_factor
-
-
-class _Steps(NamedTuple):
-    times: Floats
-    widths: Floats  # the discounted time from each step to the next
-    log_drop: Floats
-    discount: float
-
-
-def _summarise_blocks(steps: _Steps, n_steps_wanted: int) -> tuple[Floats, Ints]:
-    """Expand the area of aligned blocks of 8, 16, 32, ... steps as a power series in the risk.
-
-    A row then sums a few dozen blocks where it would otherwise sum every step.
-    """
-    times = steps.times
-    worthwhile = n_steps_wanted > 20 * len(times)
-    levels = np.arange(_FIRST_LEVEL, (len(times) - 1).bit_length() if worthwhile else 0)
-    offsets = count_before((len(times) - 1) >> levels)
-    return _block_series(steps, offsets), offsets
-
-
-@kernel
-def _block_series(steps: _Steps, offsets: Ints) -> Floats:
-    times, log_drop = steps.times, steps.log_drop
-    series = np.zeros((offsets[-1], _N_TERMS))
-    for level in range(len(offsets) - 1):
-        size = 1 << (level + _FIRST_LEVEL)
-        for block in range(offsets[level + 1] - offsets[level]):
-            low, high = log_drop[block * size], log_drop[block * size + size - 1]
-            for k in range(block * size, block * size + size):
-                # Distances are shares of the block's range, so that no power overflows.
-                distance = 0.5 - (log_drop[k] - low) / (high - low) if high > low else 0.0
-                term = steps.widths[k]
-                if steps.discount:
-                    term *= np.exp(steps.discount * min(times[block * size] - times[k], 0))
-                for power in range(_N_TERMS):
-                    series[offsets[level] + block, power] += term
-                    term *= distance * (1.0 / (power + 1))
-    return series
-
-
-@kernel
-def _sum_steps(
-    steps: _Steps,
-    first: Ints,
-    last: Ints,
-    now: Floats,
-    risk: Floats,
-    series: Floats,
-    offsets: Ints,
-) -> Floats:
-    """Return each row's area under the steps from `first` up to `last` that it has whole."""
-    areas, (times, widths, log_drop, discount) = np.zeros(len(risk)), steps
-    for row in range(len(risk)):
-        k, origin = first[row] + (times[first[row]] < now[row]), log_drop[first[row]]
-        while k < last[row] and risk[row] * (log_drop[k] - origin) < 50:
-            level, size, spread = -1, 1, 0.0
-            while level + 2 < len(offsets):  # grow the block while the series holds for it
-                wider = 1 << (level + 1 + _FIRST_LEVEL)
-                if k & (wider - 1) or k + wider > last[row]:
-                    break
-                wider_spread = risk[row] * (log_drop[k + wider - 1] - log_drop[k])
-                if wider_spread > 1:
-                    break
-                level, size, spread = level + 1, wider, wider_spread
-            width = widths[k]
-            if level >= 0:
-                block, width = offsets[level] + (k >> (level + _FIRST_LEVEL)), 0.0
-                for power in range(_N_TERMS - 1, -1, -1):
-                    width = width * spread + series[block, power]
-            decay = risk[row] * (log_drop[k] - origin) + discount * (times[k] - now[row])
-            areas[row] += width * np.exp(-decay - spread / 2)
-            k += size
-    return areas

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sksurv_lite._core.ranking import rank_values
-from sksurv_lite._core.segments import last_at_most
 from sksurv_lite._core.ties import rank_times
 from sksurv_lite._core.typing import Floats, Ints
+from sksurv_lite._curves.areas import Span
 from sksurv_lite._curves.incidence import CompetingSteps
-from sksurv_lite._curves.proportional import Baselines, ProportionalCurves
+from sksurv_lite._curves.proportional import Baselines, ProportionalCurves, find_steps
 from sksurv_lite._curves.protocol import Curves, discounted
 from sksurv_lite.competing._path import integrate_path
 
@@ -79,27 +79,19 @@ class CompetingProportional(CompetingSteps):
     def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the discounted area under S / S(start)."""
         times, log_drops = np.maximum(self.joint.times, 0), self.joint.log_drops
-        origin = np.maximum(start, 0)
         first, last = self._steps_at(np.column_stack([start, np.maximum(start, stop)])).T
         # Time is one more cause, whose risk is the discount. Vertex 2k is the top of step k, and
         # vertex 2k + 1 is where time has run on to the next step.
         path = np.column_stack([log_drops.repeat(2, axis=0)[:-1], times.repeat(2)[1:]])
         risk = np.column_stack([self.risk, np.full(self.n_rows, discount)])
         whole = integrate_path(path, len(self.parts), risk, 2 * first + 1, 2 * last[:, None])[:, 0]
-        # The steps that hold `start` and `stop` count in part.
-        wait = np.where(last > first, times.take(first + 1, mode="clip"), stop) - origin
+        span = Span(times, first, last, start, stop, discount)
+        drop = np.einsum("ij,ij->i", self.risk, log_drops[last] - log_drops[first])
+        wait = span.wait
         area = discounted(wait, discount) + whole * np.exp(-discount * np.maximum(wait, 0))
-        decay = np.einsum("ij,ij->i", self.risk, log_drops[last] - log_drops[first])
-        height = np.exp(-decay - discount * np.maximum(times[last] - origin, 0))
-        area += height * discounted((stop - times[last]) * (last > first), discount)
-        return np.where(stop > start, area, 0.0)
+        return span.add_last_step(area, drop)
 
     def _steps_at(self, times: Floats) -> Ints:
         """Return the step that holds each time of a table, which may have one row for all."""
-        steps, _, bounds = self.joint
-        groups, n_groups = self.parts[0].groups, len(bounds) - 1
-        if len(times) == 1 and n_groups <= self.n_rows:
-            shared = last_at_most(steps, bounds, np.arange(n_groups), times.repeat(n_groups, 0))
-            return shared.take(groups, axis=0)
-        times = times.repeat(self.n_rows, 0) if len(times) == 1 else np.ascontiguousarray(times)
-        return last_at_most(steps, bounds, groups, times)
+        steps, lines = find_steps(self.joint.times, self.joint.bounds, self.parts[0].groups, times)
+        return steps.take(lines, axis=0)
