@@ -14,6 +14,7 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.grid import GridCurves
 from sksurv_lite._curves.protocol import row_blocks
 from sksurv_lite._curves.step import StepCurves
+from sksurv_lite._curves.stretches import while_followed
 
 # Survival is exactly 0 after this much hazard. Unlike inf, it can be subtracted from itself.
 _ALL_HAZARD = 1e3
@@ -52,12 +53,12 @@ class CompetingSteps(GridCurves):
 
     def hazard_between(self, start: Floats, stop: Floats) -> Floats:
         """Return the hazard of all causes together."""
-        stop = self._followed(start, stop)
+        stop = while_followed(self.parts, start, stop)
         return np.sum([part.hazard_between(start, stop) for part in self.parts], axis=0)
 
     def survival_between(self, start: Floats, stop: Floats) -> Floats:
         """Return S(stop) / S(start)."""
-        stop = self._followed(start, stop)
+        stop = while_followed(self.parts, start, stop)
         return np.prod([part.survival_between(start, stop) for part in self.parts], axis=0)
 
     def incidence_between(self, cause: int, start: Floats, stop: Floats) -> Floats:
@@ -72,7 +73,7 @@ class CompetingSteps(GridCurves):
             if not np.isneginf(start).all():
                 grid = np.maximum(grid, start[rows, None])
             some = self.take(rows)
-            grid = some._followed(start[rows], grid)
+            grid = while_followed(some.parts, start[rows], grid)
             hazards = [part.log_drop_between(start[rows], grid) for part in some.parts]
             running = share_losses(np.array(hazards))[cause].cumsum(axis=1)
             places = np.nonzero(order < stop.shape[1])[1].reshape(own.shape)
@@ -88,9 +89,3 @@ class CompetingSteps(GridCurves):
             stop = np.maximum(just_after(self.times[trial - 1]), start[:, None])
             n_above = np.where(self.survival_between(start, stop) < levels, n_above, trial)
         return answers[n_above]
-
-    def _followed(self, start: Floats, stop: Floats) -> Floats:
-        """Hold every cause still once the follow-up of any has ended."""
-        if all(np.array_equal(part.end, self.end) for part in self.parts):
-            return stop
-        return np.minimum(stop, np.maximum(just_after(self.end), start)[:, None])

@@ -1,10 +1,12 @@
 """What a model with step curves supplies: what happens in a stretch of its follow-up."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
+from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats, Ints
 
 FOREVER = np.full((1, 1), np.inf)
@@ -56,3 +58,11 @@ class Stretches(ABC):
         """Return the table of -log(S(stop) / S(start))."""
         with np.errstate(divide="ignore"):
             return -np.log(self.survival_between(start, stop))
+
+
+def while_followed(parts: Sequence[Stretches], start: Floats, stop: Floats) -> Floats:
+    """Limit a table of stops, to hold all the curves still once the follow-up of any has ended."""
+    if all(np.array_equal(part.end, parts[0].end) for part in parts[1:]):
+        return stop
+    end = np.min([part.end for part in parts], axis=0)
+    return np.minimum(stop, np.maximum(just_after(end), start)[:, None])

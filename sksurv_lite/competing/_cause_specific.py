@@ -4,9 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn import get_config
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 
 from sksurv_lite._core.checks import each_warning_once
@@ -20,7 +18,7 @@ from sksurv_lite._data.columns import check_same_index
 from sksurv_lite._data.outcome import Outcome, require_events, without_zero_weights
 from sksurv_lite._data.target import check_target
 from sksurv_lite._risk.risk_sets import index_times
-from sksurv_lite._wrapper import as_survival
+from sksurv_lite._wrapper import as_survival, weight_parameter
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.competing._proportional import (
     CompetingProportional,
@@ -186,16 +184,6 @@ class CauseSpecific(SurvivalEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = get_tags(self._estimator()).input_tags.allow_nan
         return tags
-
-
-def weight_parameter(model: Any) -> str:
-    """Return the name under which `fit` passes weights to the survival estimator in `model`."""
-    if isinstance(model, SurvivalEstimator) or get_config()["enable_metadata_routing"]:
-        return "sample_weight"
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return f"{name}__{weight_parameter(last)}"
-    return weight_parameter(model.estimator) if hasattr(model, "estimator") else "sample_weight"
 
 
 def _thin(times: Floats, outcome: Outcome) -> Floats:

@@ -11,9 +11,8 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.protocol import Curves
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
-from sksurv_lite._wrapper import as_survival
+from sksurv_lite._wrapper import as_survival, weight_parameter
 from sksurv_lite.boosting import GradientBoostingSurvival
-from sksurv_lite.competing._cause_specific import weight_parameter
 from sksurv_lite.ensemble._members import read_member
 from sksurv_lite.ensemble._weights import outcome_chances
 from sksurv_lite.forest import RandomSurvivalForest

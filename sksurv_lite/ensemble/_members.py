@@ -11,6 +11,7 @@ from sksurv_lite._curves.step import StepCurves
 from sksurv_lite._data.outcome import find_cause
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.competing._smooth import CompetingSmooth
+from sksurv_lite.ensemble._levels import search_levels
 
 # Smooth causes share out the loss of survival in this many steps with equal numbers of events.
 _N_NODES = 300
@@ -82,25 +83,3 @@ class SmoothStretches(StepCurves):
         times = np.broadcast_to(times, (self.n_rows, times.shape[1]))
         hazard = -self.curves.log_survival(np.clip(times, 0, self.curves.end))
         return np.where(np.isneginf(times), 0, hazard)
-
-
-def search_levels(
-    curves: StepCurves, start: Floats, levels: Floats, steps: Floats, is_smooth: bool
-) -> Floats:
-    """Find when S / S(start) first falls below each level: among `steps`, then between two."""
-
-    def is_below(times: Floats) -> Array:
-        stop = np.maximum(np.maximum.accumulate(times, axis=1), start[:, None])
-        return curves.survival_between(start, stop) < levels
-
-    grid = np.concatenate([[0], steps, [curves.end.max(), np.inf]])
-    n_above = np.zeros(levels.shape, np.intp)
-    for bit in reversed(range(len(grid).bit_length())):
-        trial = np.minimum(n_above + (1 << bit), len(grid) - 1)
-        n_above = np.where(is_below(grid[trial - 1]), n_above, trial)
-    low, high = grid[np.maximum(n_above - 1, 0)], grid[n_above]
-    for _ in range(50 if is_smooth else 0):
-        middle = (low + high) / 2
-        below = is_below(middle)
-        low, high = np.where(below, low, middle), np.where(below, middle, high)
-    return high

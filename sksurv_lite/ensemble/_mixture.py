@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._curves.step import StepCurves
-from sksurv_lite.ensemble._members import Member, search_levels
+from sksurv_lite._curves.stretches import while_followed
+from sksurv_lite.ensemble._levels import search_levels
+from sksurv_lite.ensemble._members import Member
 
 
 class MixtureCurves(StepCurves):
@@ -19,7 +20,7 @@ class MixtureCurves(StepCurves):
     def __init__(
         self, members: Sequence[Member], weights: Floats, steps: Floats, is_smooth: bool
     ) -> None:
-        parts = [member.curves for member in members]
+        self.parts = parts = [member.curves for member in members]
         end = np.min([part.end for part in parts], axis=0)
         horizon = np.min([part.horizon for part in parts], axis=0)
         super().__init__(max(part.begin for part in parts), end, horizon)
@@ -35,7 +36,7 @@ class MixtureCurves(StepCurves):
 
     def survival_between(self, start: Floats, stop: Floats) -> Floats:
         """Return S(stop) / S(start)."""
-        stop = self._followed(start, stop)
+        stop = while_followed(self.parts, start, stop)
         return self._mix(start, lambda member: member.curves.survival_between(start, stop))
 
     def hazard_between(self, start: Floats, stop: Floats) -> Floats:
@@ -44,14 +45,13 @@ class MixtureCurves(StepCurves):
 
     def incidence_between(self, cause: int, start: Floats, stop: Floats) -> Floats:
         """Return (F(stop) - F(start)) / S(start)."""
-        stop = self._followed(start, stop)
+        stop = while_followed(self.parts, start, stop)
         return self._mix(start, lambda member: member.incidence_between(cause, start, stop))
 
     def area_between(self, start: Floats, stop: Floats, discount: float) -> Floats:
         """Return the discounted area under S / S(start)."""
-        return self._mix(start, lambda m: m.curves.area_between(start, stop, discount)[:, None])[
-            :, 0
-        ]
+        areas = self._mix(start, lambda m: m.curves.area_between(start, stop, discount)[:, None])
+        return areas[:, 0]
 
     def first_time_below(self, start: Floats, levels: Floats) -> Floats:
         """Return when S / S(start) first falls below each level."""
@@ -63,7 +63,7 @@ class MixtureCurves(StepCurves):
     def _mix(self, start: Floats, read: Callable[[Member], Floats]) -> Floats:
         """Average a table over the members. It is NaN where all their curves are 0 at `start`."""
         never, is_plain = np.full(self.n_rows, -np.inf), np.isneginf(start).all()
-        reached = self._followed(never, start[:, None])
+        reached = while_followed(self.parts, never, start[:, None])
         total: Floats = np.zeros(1)
         shares: Floats = np.zeros(1)
         for member, share in zip(self.members, self.weights, strict=True):
@@ -72,9 +72,3 @@ class MixtureCurves(StepCurves):
             total, shares = total + np.where(share > 0, share * read(member), 0), shares + share
         with np.errstate(invalid="ignore"):
             return total / shares
-
-    def _followed(self, start: Floats, stop: Floats) -> Floats:
-        """Hold every member still once the follow-up of any has ended."""
-        if all(np.array_equal(member.curves.end, self.end) for member in self.members):
-            return stop
-        return np.minimum(stop, np.maximum(just_after(self.end), start)[:, None])

@@ -174,6 +174,17 @@ def test_a_censoring_model_without_features_is_the_default(name):
     assert found == pytest.approx(survival_scorer(name, given=2)(model, risk[:, None], y, weight))
 
 
+def test_weights_reach_a_censoring_model_inside_a_search():
+    y, risk, weight = slow.sample(0, 300)
+    model, censoring = CoxPH().fit(risk[:, None], y), make_pipeline(StandardScaler(), CoxPH())
+    search = GridSearchCV(censoring, {"coxph__alpha": [0.0]}, cv=2)
+    found, expected = (
+        survival_scorer("neg_brier", given=2, censoring=own)(model, risk[:, None], y, weight)
+        for own in (search, censoring)
+    )
+    assert found == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("frame", [np.asarray, pd.DataFrame, pl.DataFrame])
 def test_every_scorer_takes_snapshots_with_causes(name, frame):
