@@ -34,7 +34,8 @@ from sksurv_lite._solvers.problem import Iterate, Part, Problem
 from sksurv_lite._solvers.variance import check_robust_size, read_clusters
 from sksurv_lite.parametric._curves import SmoothCurves
 from sksurv_lite.parametric._equations import Equation, Layout
-from sksurv_lite.parametric._features import OptionalFeatures, OtherTerms, learn_other_terms
+from sksurv_lite.parametric._features import OptionalFeatures
+from sksurv_lite.parametric._other_terms import OtherTerms, learn_other_terms
 
 # Of the differences that give a quantile's slopes, in the solver's units
 _NUDGE = 1e-5

@@ -1,21 +1,20 @@
-"""The mixture cure model, and its curves."""
+"""The mixture cure model."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
 from sksurv_lite._core.checks import check_option, warn
-from sksurv_lite._core.typing import Bools, Floats, Ints
-from sksurv_lite._curves.protocol import discounted
+from sksurv_lite._core.typing import Bools, Floats
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
 from sksurv_lite._losses.censoring import CensoredLikelihood, middle_times
-from sksurv_lite._losses.cure import Cure, log_mixture
+from sksurv_lite._losses.cure import Cure
 from sksurv_lite._losses.distributions import DISTRIBUTIONS
 from sksurv_lite._losses.location_scale import LocationScale
-from sksurv_lite.parametric._curves import SmoothCurves, of_rows
+from sksurv_lite.parametric._cure_curves import CureCurves
 from sksurv_lite.parametric._equations import Equation
 from sksurv_lite.parametric._estimator import LocationScaleRegression
 from sksurv_lite.parametric._location_scale import LocationScaleCurves
@@ -132,7 +131,7 @@ class MixtureCure(LocationScaleRegression):
         others = super()._starts(likelihood, outcome)[1:]
         return [np.log(mean_time) - likelihood.origin, *others, logit(cured)]
 
-    def _curves_from(self, predictors: Sequence[Floats]) -> "CureCurves":
+    def _curves_from(self, predictors: Sequence[Floats]) -> CureCurves:
         uncured = LocationScaleCurves(self._family, predictors[:-1], self._end)
         return CureCurves(uncured, predictors[-1][:, None])
 
@@ -157,41 +156,3 @@ class MixtureCure(LocationScaleRegression):
                 f"{unseen:.0%} of the uncured have their event after its end, at {self._end:g}. "
                 "The curves hold until then, but do not report the cured share."
             )
-
-
-class CureCurves(SmoothCurves):
-    """From the curves of the `uncured`, and a column of the log `odds` of cure."""
-
-    def __init__(self, uncured: SmoothCurves, odds: Floats) -> None:
-        self.uncured, self.odds, self.n_rows, self.end = uncured, odds, uncured.n_rows, uncured.end
-
-    def take(self, rows: Ints | slice) -> Self:
-        """Return the curves of some rows."""
-        return type(self)(self.uncured.take(rows), of_rows(self.odds, rows))
-
-    def odds_after(self, time: Floats) -> Floats:
-        """Return the log odds of cure of those who have lasted."""
-        return self.odds - self.uncured.log_survival(time)
-
-    def log_survival(self, time: Floats) -> Floats:
-        """Return log S."""
-        return log_mixture(self.uncured.log_survival(time), self.odds)
-
-    def hazard_at(self, time: Floats) -> Floats:
-        """Return h."""
-        share = expit(-self.odds_after(time))
-        return np.multiply(share, self.uncured.hazard_at(time), out=share, where=share > 0)
-
-    def time_at(self, log_survival: Floats) -> Floats:
-        """Return the time at which log S has this value: inf below the cured share."""
-        with np.errstate(all="ignore"):
-            below = np.minimum(log_expit(self.odds) - log_survival, 0)
-            own = log_survival + np.log(-np.expm1(below)) - log_expit(-self.odds)
-            return self.uncured.time_at(np.where(log_survival < 0, np.minimum(own, 0), 0))
-
-    def mean_after(self, start: Floats, horizon: Floats, discount: float) -> Floats:
-        """Mix the whole horizon of the cured with the mean of the others."""
-        odds, whole = self.odds_after(start), discounted(horizon, discount)
-        with np.errstate(invalid="ignore"):
-            own = expit(-odds) * self.uncured.mean_after(start, horizon, discount)
-            return np.where(np.isinf(whole), np.inf, expit(odds) * whole + own)

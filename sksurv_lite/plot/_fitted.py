@@ -23,7 +23,6 @@ from sksurv_lite._data.target import check_target
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.metrics._forecasts import cause_of
 from sksurv_lite.nonparametric import KaplanMeier, Turnbull
-from sksurv_lite.parametric._labels import label_models
 from sksurv_lite.plot._canvas import (
     COLOURS,
     KINDS,
@@ -38,6 +37,7 @@ from sksurv_lite.plot._canvas import (
     thin,
 )
 from sksurv_lite.plot._models import group_labels
+from sksurv_lite.stats._labels import label_models
 
 _GRID = 200
 # What tells models apart once the groups have the colours

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sksurv_lite._core.checks import listing
 from sksurv_lite.parametric import DiscreteHazard
 from sksurv_lite.parametric._base import SmoothRegression
-from sksurv_lite.parametric._labels import label_models
+from sksurv_lite.stats._labels import label_models
 from sksurv_lite.stats._regressions import regression_in
 
 

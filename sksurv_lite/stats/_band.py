@@ -88,7 +88,7 @@ def confidence_band(
     check_size(curves.n_rows, len(_TABLES) * len(times), "The band's four tables", remedy)
 
     # The hazard's derivative by the coefficients is hazard * x - risk * drift.
-    design = fit.terms.design(cox._schema.encode(cox._read_table(X_new)), np.arange(curves.n_rows))
+    design = cox._design_of(X_new)
     projected = design @ covariance
     of_rows = np.einsum("ij,ij->i", projected, design)
     of_lines = np.einsum("ij,ij->i", error.drift @ covariance, error.drift)
