@@ -71,6 +71,11 @@ class PiecewiseExponential:
         """The weighted events of each period."""
         return np.bincount(self.period, self.observed[LEVEL], N_PERIODS)
 
+    @property
+    def dispersion(self) -> float:
+        """By how much the weights overstate the evidence."""
+        return float(np.average(self.weight, weights=self.observed[LEVEL]))
+
 
 class PiecewisePoint:
     """The likelihood and its derivatives at one pair of predictors."""

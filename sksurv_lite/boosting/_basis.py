@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.utils.extmath import randomized_svd
 
 from sksurv_lite._core.typing import Array, Floats, Ints
@@ -11,9 +12,14 @@ from sksurv_lite.boosting._binning import Binning
 # The kinds of term. Each kind has a penalty of its own.
 STRAIGHT, LEVELS, BENDS = range(3)
 N_KINDS = 3
-_N_BENDS = 4
+_N_WAVES = 3
+# The height of a bowl, which follows the tails that the waves flatten out in
+_BOWL = 0.11
+# A column of two levels spans this much, about as a standardised one does. Were it standardised, a
+# rare level would be granted a huge effect.
+_YES_OR_NO = 2.2
 # A line stops rising beyond this share of the rows at each end, so that outliers do not steer it.
-_CLIPPED = 0.01
+_CLIPPED = 0.005
 # Rarer levels are left to the trees.
 _MOST_LEVELS = 60
 # A table with more terms is reduced to this many principal components.
@@ -88,7 +94,7 @@ def _make_terms(shares: Floats, values: Floats | None, may_bend: bool) -> Column
     flagged = flagged[(shares[flagged] > 0) & (shares[flagged] < 1) & may_bend]
     flags = (np.arange(len(shares))[:, None] == flagged) - shares[flagged]
     if values is None and len(flagged) == 2:
-        return ColumnTerms(flags[:, 1:] / np.sqrt(shares[flagged].prod()), np.array([STRAIGHT]))
+        return ColumnTerms(flags[:, 1:] * _YES_OR_NO, np.array([STRAIGHT]))
     if values is None or np.count_nonzero(shares[:-1]) < 2:
         return ColumnTerms(flags, np.full(len(flagged), LEVELS))
     curves = _make_curves(shares[:-1] / shares[:-1].sum(), values, may_bend)
@@ -98,13 +104,16 @@ def _make_terms(shares: Floats, values: Floats | None, may_bend: bool) -> Column
 
 
 def _make_curves(shares: Floats, values: Floats, may_bend: bool) -> Floats:
-    """Return a standardised line, then ever smaller and quicker waves in the column's rank."""
+    """Return a standardised line, then ever smaller and quicker waves in the rank, and a bowl."""
     reached = np.cumsum(shares)
     low, high = values[reached.searchsorted([_CLIPPED + 1e-9, 1 - _CLIPPED - 1e-9])]
     line = np.clip(values, low, high) if low < high else np.sign(values - low)
     line = line / np.abs(line).max()
     line -= shares @ line
-    n_bins = int(np.count_nonzero(shares))
-    speeds = np.arange(1, 1 + (min(_N_BENDS, n_bins - 1) if may_bend and n_bins > 2 else 0))
-    waves = np.cos(np.pi * np.outer(reached - shares / 2, speeds)) / speeds**2
-    return np.column_stack([line / np.sqrt(shares @ line**2), waves - shares @ waves])
+    line /= np.sqrt(shares @ line**2)
+    if not (may_bend and np.count_nonzero(shares) > 2):
+        return line[:, None]
+    ranks, speeds = reached - shares / 2, np.arange(1, _N_WAVES + 1)
+    waves = np.cos(np.pi * np.outer(ranks, speeds)) / speeds**2
+    bends = np.column_stack([waves, _BOWL * ndtri(np.clip(ranks, 0.01, 0.99)) ** 2])
+    return np.column_stack([line, bends - shares @ bends])

@@ -12,6 +12,7 @@ from sksurv_lite._data.features import learn_features
 from sksurv_lite._losses.piecewise import DRIFT, LEVEL
 from sksurv_lite.base import SurvivalEstimator
 from sksurv_lite.boosting._curves import PeriodBaseline, PeriodCurves
+from sksurv_lite.boosting._link import Link, fit_link
 from sksurv_lite.boosting._settings import choose_folds, settle
 from sksurv_lite.boosting._training import Stage, Training
 from sksurv_lite.boosting._trees import load_lightgbm, predict_trees
@@ -22,7 +23,8 @@ class GradientBoostingSurvival(SurvivalEstimator):
 
     The log hazard is a baseline plus level(x) + b(t) drift(x), where b falls from 1 to -1 over
     eight periods with equal shares of the events. Both functions start as a smooth additive model,
-    and LightGBM's trees then add what that missed. The defaults suit the size of the data.
+    and LightGBM's trees then add what that missed. Last, two fitted numbers let the level flatten
+    at one end, and fade with time. The defaults suit the size of the data.
 
     Parameters
     ----------
@@ -48,7 +50,8 @@ class GradientBoostingSurvival(SurvivalEstimator):
         Unless it is False, trees are added while held-out rows or subjects gain from them. Five
         models each hold out a fifth and are averaged; above 30,000 rows one holds out a tenth.
     n_iter_no_change : int or "auto", default="auto"
-        How many rounds without a gain to wait. "auto" is 1.2 over the learning rate.
+        How many rounds without a gain to wait. "auto" is 1.2 over the learning rate, and at
+        least 15 up to 30,000 rows, where each tree is noisy.
     n_jobs : int, optional
         The number of threads.
     random_state : int or RandomState, optional
@@ -79,6 +82,8 @@ class GradientBoostingSurvival(SurvivalEstimator):
     >>> round(model.score(X[1::2], y[1::2]), 1)
     0.7
     """
+
+    _link = Link()
 
     def __init__(
         self,
@@ -132,9 +137,10 @@ class GradientBoostingSurvival(SurvivalEstimator):
         return self
 
     def predict(self, X: Any, *, cause: Any = None) -> Floats:
-        """Predict risk: the log hazard ratio to the average training row, averaged over time.
+        """Predict risk: level(x) + b(t) drift(x), averaged over time. An average row has 0.
 
-        A time counts by the number of pairs of rows that a concordance index compares then.
+        A time counts by the number of pairs of rows that a concordance index compares then. With
+        `proportional=True` this is the log hazard ratio. Otherwise the curves bend it slightly.
 
         Parameters
         ----------
@@ -166,15 +172,13 @@ class GradientBoostingSurvival(SurvivalEstimator):
         rows = np.concatenate([member.held_out for member in members])
         predictors = np.hstack([member.held_out_predictors() for member in members])
         order = np.argsort(rows)
-        return rows[order], PeriodCurves(
-            self._baseline, *(predictors - self._centres[:, None])[:, order]
-        )
+        return rows[order], self._curves_of((predictors - self._centres[:, None])[:, order])
 
     def _train(self, X: Any, y: Any, sample_weight: Any) -> Training:
         load_lightgbm()
         table, outcome, used = self._read_training_rows(X, y, sample_weight)
         self._schema, matrix = learn_features(table, used)
-        self._schema.check_finite(matrix, allow_missing=True)
+        self._schema.check_finite(matrix, allow_missing=True, used=used)
         plan = settle(self, table, self._schema, outcome)
         matrix = matrix if used is None else matrix[used]
         training = Training(
@@ -192,7 +196,9 @@ class GradientBoostingSurvival(SurvivalEstimator):
         self._trees, self._n_members = [stage.trees for stage in stages], len(training.members)
         predictors = training.predictors
         self._centres = np.average(predictors, axis=1, weights=periods.weight)
-        jumps = periods.baseline(*(predictors - self._centres[:, None]))
+        level, drift = predictors - self._centres[:, None]
+        self._link = Link() if self.proportional else fit_link(training.loss, level, drift)
+        jumps = periods.baseline(*self._link.apply(level, drift))
         times, hazard = np.append(-np.inf, periods.times), np.append(0, np.cumsum(jumps))
         self._baseline = PeriodBaseline(times, hazard, periods.bounds, begin, end)
         self._mean_trend, self.event_times_ = periods.mean_trend(), periods.times
@@ -201,8 +207,10 @@ class GradientBoostingSurvival(SurvivalEstimator):
         self.validation_score_ = np.cumsum(np.concatenate([stages[0].scores[:1], *gains]))
 
     def _curves(self, X: Any) -> PeriodCurves:  # type: ignore[override]
-        level, drift = self._predictors(X)
-        return PeriodCurves(self._baseline, level, drift)
+        return self._curves_of(self._predictors(X))
+
+    def _curves_of(self, predictors: Floats) -> PeriodCurves:
+        return PeriodCurves(self._baseline, *self._link.apply(*predictors))
 
     def _read_codes(self, X: Any) -> Array:
         table = self._read_table(X)  # first, as it refuses an unfitted model

@@ -69,11 +69,12 @@ def settle(model: Any, table: Table, schema: Schema, outcome: Outcome) -> Settin
     is_tiny = stops_early and count_cases(outcome) < _FEWEST_EVENTS
     # LightGBM cannot sample from one row, and no split is possible anyway.
     max_iter = 0 if is_tiny or n_rows < 2 * model.min_samples_leaf else model.max_iter
+    patience = int(np.clip(1.2 / rate, 4 if is_large else 15, 200))  # a noisy tree often fails
     return Settings(
         proportional=bool(model.proportional),
         max_iter=max_iter,
         stops_early=stops_early and not is_tiny,
-        patience=_or_auto(model.n_iter_no_change, int(np.clip(1.2 / rate, 4, 200))),
+        patience=_or_auto(model.n_iter_no_change, patience),
         monotone=_read_signs(model.monotonic_cst, table, schema),
         seed=int(check_random_state(model.random_state).randint(2**31 - 1)),
         trees=trees,

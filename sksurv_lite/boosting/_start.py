@@ -7,34 +7,29 @@ step uses the gradient of all its rows.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from sksurv_lite._core.linear_algebra import positive_factor, solve
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.design import blocks, weighted_gram
+from sksurv_lite._data.sampling import Sample
 from sksurv_lite._losses.piecewise import DRIFT, LEVEL, PiecewiseExponential, PiecewisePoint
 from sksurv_lite._risk.drift import TREND
-from sksurv_lite.boosting._basis import BENDS, N_KINDS, Basis
+from sksurv_lite.boosting._basis import N_KINDS, Basis
 
-# The prior variance of a coefficient before any data, for each predictor and kind of term
-_FIRST_VARIANCES = np.array([[0.02, 0.02, 0.02], [0.003, 0.005, 0.001]]).ravel()
-# That guess counts as one coefficient of its kind. A kind's variance counts as this many of each
-# column's, so that only a strong column earns a lighter penalty than the rest.
+# The prior variance of a coefficient before any data, for each predictor and kind of term, in a
+# table of this many columns. The more columns there are, the less each is likely to matter.
+_FIRST_VARIANCES = np.array([[0.025, 0.03, 0.02], [0.003, 0.005, 0.005]]).ravel()
+_USUAL_COLUMNS = 10
+# That guess counts as this many coefficients of its kind.
+_GUESS_WEIGHT = 2.5
+# A kind's variance counts as this many of each column's, so that only a strong column earns a
+# lighter penalty than the rest.
 _KIND_WEIGHT = 30.0
+# Too light a penalty costs more than one as much too heavy, so variances are used at this share.
+_CAUTION = 0.8
 _N_STEPS, _N_UPDATES = 3, 6
-
-
-class Sample(NamedTuple):
-    """Some of the rows, with the weights that make them stand for all."""
-
-    rows: Ints
-    weight: Floats
-
-    def of(self, loss: PiecewiseExponential) -> PiecewiseExponential:
-        """Return their likelihood."""
-        return loss.take(self.rows).weighted(self.weight)
 
 
 class AdditiveStart:
@@ -42,19 +37,20 @@ class AdditiveStart:
 
     def __init__(self, basis: Basis, sample: Sample, proportional: bool) -> None:
         self.basis, self.sample, self.n_level = basis, sample, len(basis.kinds)
-        self.drifts = (basis.kinds != BENDS) & (basis.signs == 0) & (not proportional)
+        self.drifts = (basis.signs == 0) & (not proportional)
         self.designs = basis.design, basis.design.compress(self.drifts, axis=1)
         self.kinds = np.append(basis.kinds, N_KINDS + basis.kinds[self.drifts])
         columns = np.append(basis.columns, basis.columns[self.drifts])
         self.groups = np.unique(columns * 2 * N_KINDS + self.kinds, return_inverse=True)[1]
-        self.variances, self.coef = _FIRST_VARIANCES[self.kinds], np.zeros(len(self.kinds))
+        self.guesses = _FIRST_VARIANCES * np.sqrt(_USUAL_COLUMNS / len(basis.terms))
+        self.variances, self.coef = self.guesses[self.kinds], np.zeros(len(self.kinds))
 
     def fit(self, loss: PiecewiseExponential, subjects: Ints | None) -> None:
         """Choose the penalties and the coefficients, on the sample."""
-        own = self.sample.of(loss)
+        own = self._sampled(loss)
         for _ in range(_N_STEPS if len(self.coef) else 0):
             point = self._on_sample(own, self.coef)
-            dispersion = _from_weights(own) * _from_repeats(point, subjects, self.sample.rows)
+            dispersion = own.dispersion * _from_repeats(point, subjects, self.sample.rows)
             derivatives = [point.derivatives(k) for k in (LEVEL, DRIFT)]
             slopes, curvatures = zip(*derivatives, strict=True)
             gradient = np.concatenate(list(map(np.dot, slopes, self.designs))) / dispersion
@@ -74,8 +70,8 @@ class AdditiveStart:
         def on_all_rows(coef: Floats) -> PiecewisePoint:
             return loss.at(binning.look_up(self._tables(coef), codes))
 
-        point, few = on_all_rows(self.coef), self._on_sample(self.sample.of(loss), self.coef)
-        dispersion = _from_weights(loss) * _from_repeats(point, subjects, slice(None))
+        point, few = on_all_rows(self.coef), self._on_sample(self._sampled(loss), self.coef)
+        dispersion = loss.dispersion * _from_repeats(point, subjects, slice(None))
         sums = [binning.tally(point.derivatives(k)[0], codes) for k in (LEVEL, DRIFT)]
         level, drift = map(self.basis.project, sums)
         gradient = np.append(level, drift[self.drifts]) / dispersion
@@ -92,6 +88,9 @@ class AdditiveStart:
         if monotone:
             level = np.where(level * self.basis.signs < 0, 0, level)
         return np.array([self.basis.table(level), self.basis.table(drift)])
+
+    def _sampled(self, loss: PiecewiseExponential) -> PiecewiseExponential:
+        return loss.take(self.sample.rows).weighted(self.sample.weight)
 
     def _on_sample(self, loss: PiecewiseExponential, coef: Floats) -> PiecewisePoint:
         return loss.at(list(map(np.dot, self.designs, np.split(coef, [self.n_level]))))
@@ -112,19 +111,20 @@ class AdditiveStart:
 
     def _update_variances(self, target: Floats, information: Floats) -> None:
         """Move each prior variance to the size of its coefficients, for each degree of freedom."""
-        inverse = solve(self._factor(information), np.eye(len(target)))
+        inverse = solve(
+            positive_factor(information + np.diag(1 / self.variances)), np.eye(len(target))
+        )
         squares, degrees = (inverse @ target) ** 2, 1 - inverse.diagonal() / self.variances
         own_squares, own_degrees = (
             np.bincount(self.kinds, v, 2 * N_KINDS) for v in (squares, degrees)
         )
-        of_kind = ((own_squares + _FIRST_VARIANCES) / (own_degrees + 1))[self.kinds]
+        of_kind = ((own_squares + _GUESS_WEIGHT * self.guesses) / (own_degrees + _GUESS_WEIGHT))[
+            self.kinds
+        ]
         own_squares, own_degrees = (
             np.bincount(self.groups, v)[self.groups] for v in (squares, degrees)
         )
         self.variances = (own_squares + _KIND_WEIGHT * of_kind) / (own_degrees + _KIND_WEIGHT)
-
-    def _factor(self, information: Floats) -> Floats:
-        return positive_factor(information + np.diag(1 / self.variances))
 
     def _climb(
         self,
@@ -135,11 +135,14 @@ class AdditiveStart:
         dispersion: float,
     ) -> Floats:
         """Take a Newton step from `point`, halved until the penalised likelihood is no worse."""
+        penalties = 1 / (_CAUTION * self.variances)
 
         def height(at: PiecewisePoint, coef: Floats) -> float:
-            return at.value / dispersion - coef**2 @ (0.5 / self.variances)
+            return at.value / dispersion - coef**2 @ penalties / 2
 
-        step = solve(self._factor(information), gradient - self.coef / self.variances)
+        step = solve(
+            positive_factor(information + np.diag(penalties)), gradient - self.coef * penalties
+        )
         before = height(point, self.coef)
         for _ in range(30):
             trial = self.coef + step
@@ -147,11 +150,6 @@ class AdditiveStart:
                 return trial
             step /= 2
         return self.coef
-
-
-def _from_weights(loss: PiecewiseExponential) -> float:
-    """Return by how much the weights overstate the evidence."""
-    return float(np.average(loss.weight, weights=loss.observed[LEVEL]))
 
 
 def _from_repeats(point: PiecewisePoint, subjects: Ints | None, rows: Ints | slice) -> float:

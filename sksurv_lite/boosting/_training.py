@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from tqdm.auto import tqdm
 
-from sksurv_lite._core.typing import Array, Bools, Floats, Ints
+from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.outcome import Outcome
+from sksurv_lite._data.sampling import sample_rows
 from sksurv_lite._losses.piecewise import DRIFT, LEVEL, PiecewiseExponential
 from sksurv_lite._risk.drift import Periods
 from sksurv_lite.boosting._basis import Basis
 from sksurv_lite.boosting._binning import learn_binning
 from sksurv_lite.boosting._settings import Settings
-from sksurv_lite.boosting._start import AdditiveStart, Sample
+from sksurv_lite.boosting._start import AdditiveStart
 from sksurv_lite.boosting._trees import Grower, can_split, make_dataset
 
 # The start's penalties come from about this many rows, or fewer if those would take over 200 MB.
@@ -65,8 +66,8 @@ class Training:
         tables = self._fit_starts(codes, values, outcome, folds)
         starts = [self.binning.look_up(own, codes) for own in tables]
         self.tables, self.predictors = np.mean(tables, axis=0), np.mean(starts, axis=0)
-        loss = self._loss_at(self.predictors)
-        self.members = [Member(loss, *pair) for pair in zip(folds, starts, strict=True)]
+        self.loss = self._loss_at(self.predictors)
+        self.members = [Member(self.loss, *pair) for pair in zip(folds, starts, strict=True)]
         categorical = np.flatnonzero(n_levels)
         self.dataset = make_dataset(self.binning.for_trees(codes), categorical, plan.trees)
 
@@ -110,24 +111,12 @@ class Training:
     ) -> list[Floats]:
         """Return the tables of the additive start, as fitted without each fold."""
         size = min(_START_ROWS, _START_VALUES // len(codes))
-        sample = _sample_rows(outcome.event, size, self.plan.seed)
+        sample = sample_rows(outcome.event, size, self.plan.seed)
         basis = Basis(self.binning, values, codes.take(sample.rows, axis=1), self.plan.monotone)
         start = AdditiveStart(basis, sample, self.plan.proportional)
         loss = self._loss_at(np.zeros((2, codes.shape[1])))
         start.fit(loss, outcome.subject)
         return [start.refit(_without(loss, fold), codes, outcome.subject) for fold in folds]
-
-
-def _sample_rows(event: Bools, size: int, seed: int) -> Sample:
-    """Draw about `size` rows, with the weights that undo the draw. Rare events are all kept."""
-    n_events = int(np.count_nonzero(event))
-    n_censored = len(event) - n_events
-    if len(event) <= size:
-        return Sample(np.arange(len(event)), np.ones(len(event)))
-    drawn = min(n_events, max(size / 2, size * n_events / len(event)))
-    chance = np.where(event, drawn / n_events, min((size - drawn) / max(n_censored, 1), 1))
-    rows = np.flatnonzero(np.random.default_rng(seed).random(len(event)) < chance)
-    return Sample(rows, 1 / chance[rows])
 
 
 def _without(loss: PiecewiseExponential, rows: Ints) -> PiecewiseExponential:
