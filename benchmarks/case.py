@@ -10,6 +10,14 @@ from sksurv_lite.metrics import concordance_index
 
 SMALL, MEDIUM, LARGE, HUGE = 200, 10_000, 100_000, 1_000_000
 OUR_BUDGET, NAMED_PEER_BUDGET, PEER_BUDGET = 600, 90, 8  # the seconds that one call may take
+# What the peers grow: best cuts in every tree, and no pilot or calibration
+PLAIN_FOREST = {
+    "criterion": "logrank",
+    "calibrate": False,
+    "min_samples_leaf": 15,
+    "max_features": 4,
+    "random_state": 0,
+}
 
 
 def held_out_concordance(risk: np.ndarray, shape: Shape) -> np.ndarray:

@@ -168,15 +168,15 @@ class SurvivalEstimator(Predictions, BaseEstimator):
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         state, version = from_saved(saved, type(self).__name__)
-        for name, value in state.items():
+        parameters = inspect.signature(type(self)).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        for name, value in (defaults | state).items():  # some parameters are newer than the model
             setattr(self, name, value)
         if version == 1:
             self._upgrade_format_1()
 
     def _upgrade_format_1(self) -> None:
-        """Fill in what format 1 lacked, starting with the defaults of newer parameters."""
-        for name, parameter in inspect.signature(type(self)).parameters.items():
-            self.__dict__.setdefault(name, parameter.default)
+        """Fill in what format 1 lacked."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -149,7 +149,7 @@ def test_zero_weights_equal_deleting_rows(model):
     keep = np.random.default_rng(2).random(len(Y)) < 0.8
     keep[Y["time"] == Y["time"].max()] = False
     junk = X.assign(
-        plan=X["plan"].where(keep, "a deleted level"), usage=X["usage"].where(keep, 1e6)
+        plan=X["plan"].where(keep, "a deleted level"), usage=X["usage"].where(keep, np.inf)
     )
     weighted, deleted = fit(model, junk, Y, keep.astype(float)), fit(model, X[keep], Y[keep])
     assert_array_equal(weighted.event_times_, deleted.event_times_)

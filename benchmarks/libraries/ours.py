@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sksurv_lite as sl
+from benchmarks.case import PLAIN_FOREST
 from benchmarks.cases import DISTRIBUTIONS, RESIDUALS
 from benchmarks.libraries import after_coding, centred, finite, scores
 from sksurv_lite import metrics, stats
@@ -23,8 +24,7 @@ def jobs(d):
     group = d.group[:, None]
 
     def forest(**options):
-        settings = {"n_estimators": d.shape.trees, "min_samples_leaf": 15, "max_features": 4}
-        return sl.RandomSurvivalForest(**settings | options, random_state=0)
+        return sl.RandomSurvivalForest(n_estimators=d.shape.trees, **PLAIN_FOREST | options)
 
     def predict(method, *args, **options):
         return lambda: getattr(d.model, f"predict_{method}")(X, *args, **options), same

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.case import MEDIUM, cases
+from benchmarks.case import MEDIUM, PLAIN_FOREST, cases
 
 ROWS = 300
 SETTINGS = {"min_samples_leaf": 15, "max_features": 4, "random_state": 0}
@@ -16,7 +16,7 @@ def ours(d):
     from sksurv_lite.inspection import explain
 
     forest = cache(
-        lambda: RandomSurvivalForest(n_estimators=d.shape.trees, **SETTINGS).fit(d.X, d.y)
+        lambda: RandomSurvivalForest(n_estimators=d.shape.trees, **PLAIN_FOREST).fit(d.X, d.y)
     )
     return {"explain a forest": (lambda: explain(forest(), d.X[:ROWS]).values, len, forest)}
 

@@ -7,11 +7,11 @@ leaves than we do.
 
 from functools import cache
 
-from benchmarks.case import LARGE, MEDIUM, cases, held_out_concordance, over
+from benchmarks.case import LARGE, MEDIUM, PLAIN_FOREST, cases, held_out_concordance, over
 
 FIT, CAUSES, CALL_LIST = "forest fit", "forest fit with causes", "forest probability with given"
 SETTINGS = {"max_features": 4, "n_jobs": 1, "random_state": 0}
-LEAF = 15
+LEAF = PLAIN_FOREST["min_samples_leaf"]
 CASES = [
     cases(FIT, LARGE, trees=10, tolerance=0.005, judge=held_out_concordance, least=12),
     cases(CAUSES, MEDIUM, LARGE, trees=10, tolerance=None, targets=over("comprisk", 8)),
@@ -26,7 +26,7 @@ def ours(d):
     y = cache(lambda: make_target(time=d.time, event=d.cause, censored_value=0))
 
     def fit():
-        forest = RandomSurvivalForest(n_estimators=d.shape.trees, min_samples_leaf=LEAF, **SETTINGS)
+        forest = RandomSurvivalForest(n_estimators=d.shape.trees, **PLAIN_FOREST)
         return forest.fit(d.X, y())
 
     def call_list():

@@ -22,6 +22,7 @@ from sksurv_lite.forest._predicting.pooled import PooledCurves
 from sksurv_lite.forest._predicting.routing import Router
 from sksurv_lite.forest._sampling import Samples
 from sksurv_lite.forest._storage import Tree, Trees, join_trees, upgrade_trees
+from sksurv_lite.forest._stretch import Stretch
 
 
 class TreeModel(SurvivalEstimator):
@@ -32,6 +33,7 @@ class TreeModel(SurvivalEstimator):
     _timeline: Timeline
     _trees: Trees
     _periods: Periods | None  # if the leaves are pooled
+    _stretch: Stretch | None = None
 
     def predict(self, X: Any, *, cause: Any = None, **options: Any) -> Floats:
         """Predict risk: the mean over the trees of the risk of the row's leaf.
@@ -73,8 +75,9 @@ class TreeModel(SurvivalEstimator):
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Outcome]:
         table, outcome = self._read_rows(X, y, sample_weight)
         require_events(outcome)
-        self._schema, matrix = learn_features(table, outcome.weight > 0)
-        self._schema.check_finite(matrix, allow_missing=True)
+        used = outcome.weight > 0
+        self._schema, matrix = learn_features(table, used)
+        self._schema.check_finite(matrix, allow_missing=True, used=used)
         self.__dict__.pop("causes_", None)
         if outcome.causes is not None:
             self.causes_ = outcome.causes
@@ -137,7 +140,7 @@ class TreeModel(SurvivalEstimator):
 
     def _curves_of(self, router: Router) -> MeanCurves | PooledCurves:
         if self._periods is not None:
-            return PooledCurves(router, self._timeline, self._periods)
+            return PooledCurves(router, self._timeline, self._periods, self._stretch)
         return (LongLeafCurves if has_long_leaves(router) else MeanCurves)(router, self._timeline)
 
     def _find_leaves(self, X: Any) -> Ints:

@@ -12,6 +12,7 @@ from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
 from sksurv_lite.forest._base import TreeModel
+from sksurv_lite.forest._calibration import calibrate
 from sksurv_lite.forest._digests import digest_outcome, digest_rows
 from sksurv_lite.forest._growing.ensemble import grow_forest
 from sksurv_lite.forest._growing.leaf_size import choose_leaf_rows
@@ -45,8 +46,13 @@ class RandomSurvivalForest(TreeModel):
     aggregation : {"pooled", "mean"}, default="pooled"
         "pooled" adds up the observed and expected events of a row's leaves, which stays right
         where they have nobody at risk. "mean" averages their curves, as the paper does.
-    criterion : {"logrank", "logrank_score", "logrank_random", "conserve"}, default="logrank"
-        The split rule.
+    calibrate : bool, default=True
+        Whether to spread pooled curves apart by as much as the out-of-bag rows show that averaging
+        drew them together. It needs `bootstrap`, and does not change `predict`.
+    criterion : {"auto", "logrank", "logrank_score", "logrank_random", "conserve"}, default="auto"
+        The split rule. "auto" is "logrank", but some trees try one random cut of each feature,
+        which follows smooth effects better: three in four up to 1,000 events, and fewer beyond.
+        With `aggregation="mean"` or `bootstrap=False` none do.
     max_depth : int, optional
         The most splits between the root and a leaf.
     min_samples_leaf : int, float or "auto", default="auto"
@@ -57,8 +63,9 @@ class RandomSurvivalForest(TreeModel):
     min_events_leaf : int or "auto", default="auto"
         The fewest distinct event times in a leaf. "auto" is 1, but lets a split set apart a group
         that has no event where at least 10 were expected.
-    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
-        How many features each node tries, rounded up. It tries more while none can split.
+    max_features : int, float, {"auto", "sqrt", "log2"} or None, default="auto"
+        How many features each node tries, rounded up. It tries more while none can split. "auto" is
+        "sqrt", and half as many again in the trees to which `criterion="auto"` gives random cuts.
     max_bins : int or None, default=255
         The most quantile bins of a numeric feature. None finds the exact best cut.
     missing : {"split", "impute"}, default="split"
@@ -122,11 +129,12 @@ class RandomSurvivalForest(TreeModel):
         *,
         n_estimators: int = 300,
         aggregation: str = "pooled",
-        criterion: str = "logrank",
+        calibrate: bool = True,
+        criterion: str = "auto",
         max_depth: int | None = None,
         min_samples_leaf: int | float | str = "auto",
         min_events_leaf: int | str = "auto",
-        max_features: int | float | str | None = "sqrt",
+        max_features: int | float | str | None = "auto",
         max_bins: int | None = 255,
         missing: str = "split",
         bootstrap: bool = True,
@@ -140,6 +148,7 @@ class RandomSurvivalForest(TreeModel):
     ) -> None:
         self.n_estimators = n_estimators
         self.aggregation = aggregation
+        self.calibrate = calibrate
         self.criterion = criterion
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
@@ -258,7 +267,7 @@ class RandomSurvivalForest(TreeModel):
     def estimators_(self) -> list[SurvivalTree]:
         """A copy of each tree, which predicts on the forest's event times."""
         self._check_fitted()
-        names = "n_features_in_", "feature_names_in_", "causes_", "_schema"
+        names = "n_features_in_", "feature_names_in_", "causes_", "_schema", "_labels"
         shared = {name: value for name, value in vars(self).items() if name in names}
         trees = []
         for index in range(self._trees.n_trees):
@@ -280,7 +289,7 @@ class RandomSurvivalForest(TreeModel):
     def _check_parameters(self) -> None:
         check_number("n_estimators", self.n_estimators, 1, integer=True)
         check_option("importance", self.importance, (None, *METHODS))
-        for name in ("bootstrap", "oob_score", "warm_start"):
+        for name in ("calibrate", "bootstrap", "oob_score", "warm_start"):
             check_option(name, getattr(self, name), (True, False))
         if (self.oob_score or self.importance) and not self.bootstrap:
             raise ValueError("oob_score and importance need out-of-bag rows. Set bootstrap=True.")
@@ -298,7 +307,7 @@ class RandomSurvivalForest(TreeModel):
             )
 
     def _grow(self, matrix: Floats, outcome: Outcome, is_warm: bool) -> None:
-        rules = make_rules(self, outcome)
+        rules = make_rules(self, outcome, self.bootstrap)
         earlier_unit = self._samples.unit if is_warm else None
         n_levels = self._schema.n_levels
         layout = lay_out(matrix, outcome, n_levels, self.max_bins, self.bootstrap, earlier_unit)
@@ -328,6 +337,10 @@ class RandomSurvivalForest(TreeModel):
         trees += grow_forest(training, rules, seeds, n_draws, self.n_jobs, self.verbose)
         self._samples = samples
         self._keep_grown(trees, self._periods, layout, matrix, samples if n_draws else None)
+        self._stretch = None
+        if self.calibrate and self.bootstrap and self._periods is not None:
+            out_of_bag = Router(self._trees, matrix, self.n_jobs, samples)
+            self._stretch = calibrate(out_of_bag, layout, self._periods)
 
     def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
         router = Router(self._trees, matrix, self.n_jobs, self._samples)

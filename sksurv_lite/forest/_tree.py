@@ -85,7 +85,7 @@ class SurvivalTree(TreeModel):
         self
         """
         matrix, outcome = self._read_training(X, y, sample_weight)
-        rules = make_rules(self, outcome)
+        rules = make_rules(self, outcome, bootstrap=False)
         layout = lay_out(matrix, outcome, self._schema.n_levels, self.max_bins, False)
         periods = layout.periods_for(rules.least.rows) if self.aggregation == "pooled" else None
         training = TrainingSet(layout.rows, layout.population, periods)

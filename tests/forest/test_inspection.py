@@ -88,3 +88,10 @@ def test_a_forest_mapped_from_disk_does_everything(forest, tmp_path):
 def test_the_size_of_a_pickle_does_not_grow_with_nodes_times_event_times():
     forest = RandomSurvivalForest(n_estimators=20, min_samples_leaf=15, random_state=0)
     assert len(pickle.dumps(forest.fit(*simulate(5000, ties=False)))) < 12 * 5000 * 20
+
+
+def test_a_tree_of_the_forest_knows_columns_by_their_numbers():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(Y), 2)), columns=[7, 3])
+    tree = RandomSurvivalForest(n_estimators=1).fit(table, Y).estimators_[0]
+    with pytest.raises(ValueError, match="same order"):
+        tree.predict(table[[3, 7]])

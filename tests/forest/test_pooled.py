@@ -56,7 +56,9 @@ class Pooled(Ensemble):
 def case(request):
     X, y = simulate(150, ties=request.param != "continuous", entry=request.param == "entry")
     y["event"] &= y["time"] < 20
-    forest = RandomSurvivalForest(n_estimators=30, min_samples_leaf=8, random_state=0).fit(X, y)
+    plain = {"calibrate": False, "criterion": "logrank"}
+    forest = RandomSurvivalForest(n_estimators=30, min_samples_leaf=8, random_state=0, **plain)
+    forest.fit(X, y)
     return forest, Pooled(forest, X, y), X, y
 
 

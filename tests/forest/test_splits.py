@@ -213,3 +213,24 @@ def test_max_depth(depth):
     tree = SurvivalTree(max_depth=depth).fit(*simulate(500))
     assert tree.get_depth() == depth
     assert depth < tree.get_n_leaves() <= 2**depth
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "parameters", "share"),
+    [
+        (200, {}, 0.75),
+        (4000, {}, 0.375),
+        (200, {"aggregation": "mean"}, 0),
+        (200, {"bootstrap": False}, 0),
+    ],
+)
+def test_the_share_of_trees_with_random_cuts(n_rows, parameters, share):
+    X, y = simulate(n_rows, ties=False)
+    y["event"] = True
+    X = X[:, :1]
+    settings = {"n_estimators": 400, "max_depth": 1, "min_samples_leaf": 5, "random_state": 0}
+    auto, best = (
+        RandomSurvivalForest(criterion=criterion, **settings, **parameters).fit(X, y).apply(X)
+        for criterion in ("auto", "logrank")
+    )
+    assert (auto != best).any(axis=0).mean() == pytest.approx(share, abs=0.06)

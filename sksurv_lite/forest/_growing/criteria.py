@@ -9,8 +9,8 @@ from sksurv_lite.forest._compile import indicator, inlined_kernel, inner_kernel,
 from sksurv_lite.forest._growing.histogram import Lineup
 from sksurv_lite.forest._growing.tallies import ROUND_OFF, Node, is_death
 
-CRITERIA = ("logrank", "logrank_score", "logrank_random", "conserve")
-LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE = range(4)
+CRITERIA = ("logrank", "logrank_score", "logrank_random", "conserve", "auto")
+LOGRANK, LOGRANK_SCORE, LOGRANK_RANDOM, CONSERVE, AUTO = range(5)
 
 # Ordering this many levels by their outcome gains about as much by chance as the choice among
 # the cuts of a numeric feature. More levels must prove that they differ.

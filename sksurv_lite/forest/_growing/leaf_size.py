@@ -11,6 +11,7 @@ from joblib import effective_n_jobs, parallel_config
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.forest._compile import entry_kernel
 from sksurv_lite.forest._growing.ensemble import grow_forest
+from sksurv_lite.forest._growing.exposure import expose_rows
 from sksurv_lite.forest._growing.risks import find_ratios
 from sksurv_lite.forest._growing.splitting import Rules
 from sksurv_lite.forest._growing.training import Layout, TrainingSet
@@ -37,6 +38,7 @@ def choose_leaf_rows(
         return cube_root
     share = min(_MOST_ROWS / n_rows * layout.population.n_units / n_draws, 1)
     pilot = _Pilot(layout, matrix, seed, max(round(n_draws * share), 1))
+    rules = rules._replace(random_share=0.0)  # a few trees with random cuts are too noisy to judge
     sizes, scores = [cube_root * _FIRST_SIZE], []
     with parallel_config("threading", n_jobs=effective_n_jobs(n_jobs)):  # too brief for a cluster
         while True:
@@ -73,33 +75,22 @@ class _Pilot:
         is_scored = is_out.sum(axis=0) >= 2
         scored, self.is_out = scored[is_scored], is_out[:, is_scored]
         self.matrix = matrix[layout.source[scored]]
-
-        place = np.full(len(rows.time), -1)
-        place[scored] = np.arange(len(scored))
-        records = rows.records[place[rows.records["row"]] >= 0]
-        self.row = place[records["row"]]
-        weight = records["weight"] * layout.unit_weight[records["row"]]
-        reached, is_death = (records["stamp"] + 1) >> 1, records["stamp"] & 1 == 1
-        edges = self.periods.hazard[self.periods.starts]
-        spent = np.diff(np.minimum(self.periods.hazard[reached, None], edges))
-        self.expected = weight[:, None] * spent
-        period = self.periods.starts.searchsorted(reached[is_death]) - 1
-        self.deaths = self.row[is_death], rows.cause[records["row"][is_death]], period
-        self.death_weight = weight[is_death]
+        self.exposure = expose_rows(layout, self.periods, scored)
+        self.deaths = np.nonzero(self.exposure.observed)
 
     def score(self, rules: Rules) -> float:
         """Return the log-likelihood that an endless forest would have, up to a constant."""
         trees = join_trees(grow_forest(self.training, rules, self.seeds, self.n_draws, None, 0))
-        if not len(self.death_weight):
+        if not len(self.deaths[0]):
             return 0.0
         leaves = Router(trees, self.matrix, None).all_leaves()
         mean, variance = np.zeros((2, len(self.matrix), self.periods.shares.size))
         _average(np.where(self.is_out, leaves, IN_BAG), self._leaf_ratios(trees), mean, variance)
         mean, variance = (part.reshape(-1, *self.periods.shares.shape) for part in (mean, variance))
-        due = np.einsum("ick,ik->ck", mean[self.row], self.expected)
+        due = np.einsum("ick,ik->ck", mean, self.exposure.expected)
         ratio = mean[self.deaths]
         terms = np.log(ratio / due[self.deaths[1:]]) + variance[self.deaths] / (2 * ratio**2)
-        return float(np.round(np.average(terms, weights=self.death_weight), 9))
+        return float(np.round(np.average(terms, weights=self.exposure.observed[self.deaths]), 9))
 
     def _leaf_ratios(self, trees: Trees) -> Floats:
         """Return each leaf's observed over expected events, by cause and period."""

@@ -43,7 +43,7 @@ def grow_trees(training: TrainingSet, rules: Rules, seeds: Ints, n_draws: int) -
     trees = []
     for seed in seeds:
         counts = training.population.draw(seed, n_draws)
-        sizes = _grow(rows, counts, rules, seed, space, causes, renumbering)
+        sizes = _grow(rows, counts, rules.of_tree(seed), seed, space, causes, renumbering)
         leaf_starts = space.leaf_starts[: sizes.n_leaves + 1]
         grown = Grown(
             nodes=space.nodes[: sizes.n_nodes].view(np.uint8).copy().view(NODE),  # faster as bytes

@@ -9,6 +9,7 @@ from sksurv_lite.forest._compile import indicator, inlined_kernel, inner_kernel,
 from sksurv_lite.forest._growing.binning import Bins, count_up_to
 from sksurv_lite.forest._growing.causes import Causes, leading_cause, screen_causes
 from sksurv_lite.forest._growing.criteria import (
+    AUTO,
     CONSERVE,
     FEW_LEVELS,
     LOGRANK,
@@ -44,6 +45,8 @@ class Rules(NamedTuple):
 
     criterion: int
     max_features: int
+    random_share: float  # of the trees, to which AUTO gives random cuts
+    random_features: int  # their `max_features`
     least: LeafLimits
     max_depth: int
     exact: bool
@@ -52,6 +55,14 @@ class Rules(NamedTuple):
     def with_leaf_rows(self, n_rows: int) -> "Rules":
         """Return the rules for leaves of another size."""
         return self._replace(least=self.least._replace(rows=n_rows))
+
+    def of_tree(self, seed: int) -> "Rules":
+        """Return the rules of one tree. Best cuts find steps, and random ones follow slopes."""
+        if self.criterion != AUTO:
+            return self
+        if seed % 1000 < 1000 * self.random_share:
+            return self._replace(max_features=self.random_features)
+        return self._replace(criterion=LOGRANK)
 
 
 class Search(NamedTuple):
@@ -167,8 +178,10 @@ def _cut_feature(
     # A start of 1 has the missing bin, if there is one, last. A start of 0 has it first.
     order[0] = len(bins) - 1
     first_start, last_start, credit = 1, 1, 1.0
-    is_random = rules.criterion == LOGRANK_RANDOM
+    is_random = rules.criterion in (LOGRANK_RANDOM, AUTO)
     if is_categorical:
+        # A random half of many levels hardly differs from the other half, so AUTO sorts those.
+        is_shuffled = rules.criterion == LOGRANK_RANDOM or (is_random and count <= FEW_LEVELS)
         tallies, totals = node.tallies, bins
         if causes is not None:
             cause = leading_cause(occupied, causes)
@@ -176,9 +189,9 @@ def _cut_feature(
         for code in occupied:
             rate = totals[code].excess / (totals[code].size + ROUND_OFF)
             level = int64(originals[code] if len(originals) else code)
-            keys[code] = uniform(subkey(key, _LEVELS), level) if is_random else rate
+            keys[code] = uniform(subkey(key, _LEVELS), level) if is_shuffled else rate
         sort_by_key(occupied, keys)
-        if count > FEW_LEVELS and not is_random:
+        if count > FEW_LEVELS and not is_shuffled:
             credit = share_beyond_chance(node, tallies, occupied, totals)
     elif bins[len(bins) - 1].rows > 0:
         last_start = int(is_random and uniform(key, _SIDE) < 0.5)

@@ -17,6 +17,7 @@ from sksurv_lite.forest._growing.training import Timeline
 from sksurv_lite.forest._periods import Periods
 from sksurv_lite.forest._predicting.areas import PeriodAreas, Pieces
 from sksurv_lite.forest._predicting.routing import IN_BAG, Result, Router
+from sksurv_lite.forest._stretch import Hazards, Stretch
 
 # Both priors are in events, beside those of one average leaf. The first draws a row's ratio in a
 # period towards its ratio over all periods, which so fills the times of which no leaf knows. It is
@@ -35,16 +36,19 @@ _HAZARD, _LOG_DROP = -1, -2
 class Block(NamedTuple):
     """The curves of a block of rows."""
 
-    ratios: Floats  # by row, cause and period: the hazard over the whole sample's from any cause
+    ratios: Floats  # as in `Hazards`
     first: Ints  # how many event times each row has outlived
 
 
 class PooledCurves(StepCurves):
     """Curves whose hazard in each period is a multiple of the whole sample's."""
 
-    def __init__(self, router: Router, timeline: Timeline, periods: Periods) -> None:
+    def __init__(
+        self, router: Router, timeline: Timeline, periods: Periods, stretch: Stretch | None
+    ) -> None:
         super().__init__(timeline.begin, np.full(router.n_rows, timeline.end))
         self._router, self._timeline, self._periods = router, timeline, periods.frozen()
+        self._stretch = stretch
         self._ratios: Floats | None = None
 
     def take(self, rows: Ints) -> "PooledCurves":
@@ -132,16 +136,25 @@ class PooledCurves(StepCurves):
         return results
 
     def _pool(self, rows: slice) -> Floats:
-        leaves, tables = self._router.find_leaves(rows), self._router.trees.frozen().leaf_tables
-        assert tables is not None
-        sums = np.zeros((leaves.shape[1], tables.shape[1]))
-        _add_tables(leaves, tables, sums)
-        ratios = np.empty((len(sums), *self._periods.shares.shape))
-        _estimate_ratios(sums, self._periods, np.empty(ratios.shape[2]), ratios)
-        return ratios
+        hazards = pool_leaves(self._router, rows, self._periods)
+        if self._stretch is None:
+            return hazards.ratios
+        return self._stretch.apply(hazards, self._periods.step)
 
     def _count_events(self, times: Floats) -> Ints:
         return self._timeline.event_times.searchsorted(times, side="right")
+
+
+def pool_leaves(router: Router, rows: slice, periods: Periods) -> Hazards:
+    """Return the hazards of one of the router's blocks."""
+    leaves, tables = router.find_leaves(rows), router.trees.frozen().leaf_tables
+    assert tables is not None
+    sums = np.zeros((leaves.shape[1], tables.shape[1]))
+    _add_tables(leaves, tables, sums)
+    ratios = np.empty((len(sums), *periods.shares.shape))
+    hazards = Hazards(ratios, np.empty(ratios.shape[:2]))
+    _estimate_hazards(sums, periods, np.empty(ratios.shape[2]), hazards)
+    return hazards
 
 
 @entry_kernel
@@ -155,9 +168,10 @@ def _add_tables(leaves: Ints, tables: Floats, sums: Floats) -> None:
 
 
 @entry_kernel
-def _estimate_ratios(sums: Floats, periods: Periods, overall: Floats, ratios: Floats) -> None:
-    """Turn sums of leaves' tables into ratios, or NaN without leaves. `overall` is room to work."""
+def _estimate_hazards(sums: Floats, periods: Periods, overall: Floats, hazards: Hazards) -> None:
+    """Turn sums of leaves' tables into hazards. `overall` is room to work in."""
     n_causes, n_periods = periods.shares.shape
+    ratios, risks = hazards
     for row in range(len(sums)):
         expected, one_event = sums[row, n_causes * n_periods :], sums[row, sums.shape[1] - 1]
         for k in range(n_periods):
@@ -167,8 +181,9 @@ def _estimate_ratios(sums: Floats, periods: Periods, overall: Floats, ratios: Fl
             seen = due = _OVERALL_PRIOR * one_event
             for k in range(n_periods):
                 seen, due = seen + observed[k], due + expected[k] * levels[k]
+            risks[row, c] = risk = seen / due
             for k in range(n_periods):
-                ratio[k] = seen / due * levels[k]
+                ratio[k] = risk * levels[k]
                 overall[k] += ratio[k]
         prior = _PERIOD_PRIOR / n_periods * one_event
         for c in range(n_causes):
