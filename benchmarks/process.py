@@ -56,7 +56,7 @@ ONE_THREAD["POLARS_MAX_THREADS"] = "1"
 
 MEMORY_CAP_MB = 6000
 UNTIMED_CAP = 90  # seconds, to start, to prepare a job or to read its answer
-REPEAT_FOR, REPEAT_BELOW = 0.1, 1.0  # seconds
+REPEATS, REPEAT_FOR, REPEAT_BELOW = 3, 0.035, 1.0  # times, and seconds
 SAMPLED_VALUES = 97
 
 
@@ -106,7 +106,7 @@ class Process:
 
     def warm_up(self, case: Case) -> None:
         """Run a job on a few rows, so that its kernels are compiled before it is timed."""
-        self._prepare(case._replace(shape=Shape(300, trees=3)))
+        self._prepare(case._replace(shape=Shape(3000, trees=3)))
         self._ask(UNTIMED_CAP, "run", 0)
 
     def measure(self, case: Case) -> dict:
@@ -116,7 +116,7 @@ class Process:
         before, budget = self._memory("VmRSS"), case.budget(self.library)
         seconds = float(self._ask(budget, "run", 0)[0])
         peak = self._memory("VmHWM")
-        if seconds < REPEAT_BELOW:
+        for _ in range(REPEATS if seconds < REPEAT_BELOW else 0):  # early calls fill fresh memory
             seconds = min(seconds, float(self._ask(budget, "run", REPEAT_FOR)[0]))
         most = 10**7 if case.judge else SAMPLED_VALUES
         answer = np.array(self._ask(UNTIMED_CAP, "answer", most), float)
