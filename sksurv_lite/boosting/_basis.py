@@ -20,8 +20,8 @@ _BOWL = 0.11
 _YES_OR_NO = 2.2
 # A line stops rising beyond this share of the rows at each end, so that outliers do not steer it.
 _CLIPPED = 0.005
-# Rarer levels are left to the trees.
-_MOST_LEVELS = 60
+# Rarer levels are left to the trees. The first of these limits that keeps the terms few applies.
+_MOST_LEVELS = (200, 120, 60)
 # A table with more terms is reduced to this many principal components.
 _MOST_TERMS = 250
 
@@ -43,11 +43,14 @@ class Basis:
         counts = [
             np.bincount(c, minlength=n + 1) for c, n in zip(codes, binning.sizes, strict=True)
         ]
-        self.terms = [
-            _make_terms(count / count.sum(), own, sign == 0)
-            for count, own, sign in zip(counts, values, monotone, strict=True)
-        ]
-        if sum(len(terms.kinds) for terms in self.terms) > _MOST_TERMS:
+        for most_levels in _MOST_LEVELS:
+            self.terms = [
+                _make_terms(count / count.sum(), own, sign == 0, most_levels)
+                for count, own, sign in zip(counts, values, monotone, strict=True)
+            ]
+            if sum(len(terms.kinds) for terms in self.terms) <= _MOST_TERMS:
+                break
+        else:
             self.terms = [
                 ColumnTerms(v[:, kinds != BENDS], kinds[kinds != BENDS]) for v, kinds in self.terms
             ]
@@ -86,11 +89,13 @@ class Basis:
         self.kinds = np.full(size, STRAIGHT)
 
 
-def _make_terms(shares: Floats, values: Floats | None, may_bend: bool) -> ColumnTerms:
+def _make_terms(
+    shares: Floats, values: Floats | None, may_bend: bool, most_levels: int
+) -> ColumnTerms:
     """Return the terms of a column whose codes, the last for missing, have these `shares`."""
     flagged = np.array([len(shares) - 1])
     if values is None:
-        flagged = np.sort(np.argsort(-shares, kind="stable")[:_MOST_LEVELS])
+        flagged = np.sort(np.argsort(-shares, kind="stable")[:most_levels])
     flagged = flagged[(shares[flagged] > 0) & (shares[flagged] < 1) & may_bend]
     flags = (np.arange(len(shares))[:, None] == flagged) - shares[flagged]
     if values is None and len(flagged) == 2:

@@ -236,3 +236,11 @@ def test_without_openmp_the_demo_names_the_remedy_and_goes_on(monkeypatch, capsy
     printed = capsys.readouterr().out
     assert "apt-get install libgomp1" in printed
     assert "Forest out-of-bag error" in printed
+
+
+def test_the_start_learns_the_rarer_of_many_levels():
+    rng = np.random.default_rng(0)
+    effects, centre = rng.normal(0, 0.6, 150), rng.integers(0, 150, 6000)
+    X = pd.DataFrame({"centre": pd.Categorical(centre)})
+    model = boost(X, follow(rng.exponential(np.exp(-effects[centre])), rng), max_iter=0)
+    assert np.corrcoef(model.predict(X), effects[centre])[0, 1] > 0.9
