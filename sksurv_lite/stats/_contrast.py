@@ -9,6 +9,7 @@ from sksurv_lite._core.checks import refuse_rows
 from sksurv_lite._core.intervals import normal_columns
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._data.columns import check_same_index, float_frame
+from sksurv_lite._data.design import blocks
 from sksurv_lite._regression import Regression
 from sksurv_lite._wrapper import as_survival
 from sksurv_lite.stats._regressions import regression_in
@@ -24,8 +25,10 @@ class Effects(NamedTuple):
         """Return the columns of a table of these effects, and of their ratios if they have any."""
         se = np.full(len(self.estimate), np.nan)
         if model._solver_covariance is not None:
-            variance = np.einsum("ij,ij->i", self.slopes @ model._coef_covariance(), self.slopes)
-            se = np.sqrt(np.maximum(variance, 0))
+            covariance = model._coef_covariance()
+            for rows in blocks(len(se)):
+                variance = np.einsum("ij,ij->i", self.slopes[rows] @ covariance, self.slopes[rows])
+                se[rows] = np.sqrt(np.maximum(variance, 0))
         columns = normal_columns(self.estimate, se, level)
         if ratio := model._estimates()[2]:
             names = {ratio: "estimate", f"{ratio}_lower": "lower", f"{ratio}_upper": "upper"}
@@ -93,7 +96,7 @@ def effects_between(model: Regression, X_a: Any, X_b: Any) -> Effects:
         "The two sides differ in a column that shapes the curve, such as one of the strata,",
         "Their ratio changes with time, so compare curves, as adjusted_curves does.",
     )
-    slopes = first - second
+    slopes = np.subtract(first, second, out=max(first, second, key=len))
     slopes /= np.where(model._terms.inverse_sd > 0, model._terms.inverse_sd, np.inf)
     if model._offset is None:
         return Effects(slopes @ model.coef_, slopes)
