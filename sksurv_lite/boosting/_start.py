@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sksurv_lite._core.linear_algebra import positive_factor, solve
+from sksurv_lite._core.linear_algebra import invert, positive_factor, solve
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.design import blocks, weighted_gram
 from sksurv_lite._data.sampling import Sample
@@ -111,16 +111,13 @@ class AdditiveStart:
 
     def _update_variances(self, target: Floats, information: Floats) -> None:
         """Move each prior variance to the size of its coefficients, for each degree of freedom."""
-        inverse = solve(
-            positive_factor(information + np.diag(1 / self.variances)), np.eye(len(target))
-        )
+        inverse = invert(positive_factor(information + np.diag(1 / self.variances)))
         squares, degrees = (inverse @ target) ** 2, 1 - inverse.diagonal() / self.variances
         own_squares, own_degrees = (
             np.bincount(self.kinds, v, 2 * N_KINDS) for v in (squares, degrees)
         )
-        of_kind = ((own_squares + _GUESS_WEIGHT * self.guesses) / (own_degrees + _GUESS_WEIGHT))[
-            self.kinds
-        ]
+        of_kind = (own_squares + _GUESS_WEIGHT * self.guesses) / (own_degrees + _GUESS_WEIGHT)
+        of_kind = of_kind[self.kinds]
         own_squares, own_degrees = (
             np.bincount(self.groups, v)[self.groups] for v in (squares, degrees)
         )
@@ -140,9 +137,8 @@ class AdditiveStart:
         def height(at: PiecewisePoint, coef: Floats) -> float:
             return at.value / dispersion - coef**2 @ penalties / 2
 
-        step = solve(
-            positive_factor(information + np.diag(penalties)), gradient - self.coef * penalties
-        )
+        factor = positive_factor(information + np.diag(penalties))
+        step = solve(factor, gradient - self.coef * penalties)
         before = height(point, self.coef)
         for _ in range(30):
             trial = self.coef + step
