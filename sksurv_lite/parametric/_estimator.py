@@ -73,7 +73,9 @@ class LocationScaleRegression(SmoothRegression):
     def _warn_about(self, solution: Solution) -> None:
         if self._family.has_shape and not solution.converged:
             shape = len(self.coef_) + self._layout().positions(2).start
-            solution.diverging[shape] |= abs(solution.iterate.params[shape]) > _SHAPE_LIMIT
+            if abs(solution.iterate.params[shape]) > _SHAPE_LIMIT:
+                # Out there the steps of the coefficients are round-off, so they are not blamed.
+                solution.diverging[: len(self.coef_)], solution.diverging[shape] = False, True
         super()._warn_about(solution)
 
     def _why_unbounded(self, diverging: Bools) -> str:
