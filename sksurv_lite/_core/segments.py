@@ -36,6 +36,13 @@ def group_rows(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:
     return sort_by_code(codes, starts), starts
 
 
+def places_among(rows: Ints, n_rows: int) -> Ints:
+    """Return where each of all the rows stands among the distinct `rows`, or -1."""
+    place = np.full(n_rows, -1)
+    place[rows] = np.arange(len(rows))
+    return place
+
+
 def places_by_code(codes: Ints, starts: Ints) -> Ints:
     """Return each row's place in the order of `sort_by_code`.
 

@@ -11,6 +11,7 @@ from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.jit import kernel, read_only
 from sksurv_lite._core.ranking import is_ascending
 from sksurv_lite._core.row_sums import centred_times, moments, narrow_gram
+from sksurv_lite._core.segments import places_among
 from sksurv_lite._core.state import stored
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.columns import take_rows
@@ -55,7 +56,7 @@ class Terms(NamedTuple):
         if 4 * len(rows) < len(matrix):
             matrix, place = take_rows(matrix, rows), np.arange(len(rows))
         else:  # writing rows out of order is several times quicker than reading them so
-            place = _places(rows, len(matrix))
+            place = places_among(rows, len(matrix))
         matrix, (column, level, *scale) = read_only(matrix), map(read_only, self)
         is_as_given = len(column) == matrix.shape[1] and (level == NUMERIC).all()
         if is_as_given and matrix.flags.c_contiguous and is_ascending(column):
@@ -139,7 +140,7 @@ class LazyDesign:
     @cached_property
     def _place(self) -> Ints:
         """Where each row of X is among `rows`, or -1. X is far quicker to go through in order."""
-        return _places(self.rows, len(self.matrix))
+        return places_among(self.rows, len(self.matrix))
 
     @cached_property
     def _left_out(self) -> Ints:
@@ -187,12 +188,6 @@ def make_design(terms: Terms, matrix: Floats, rows: Ints) -> Design:
     """Return the standardised terms of `rows`: an array, or a stand-in if that would be large."""
     lazy = LazyDesign(terms, matrix, rows)
     return lazy if lazy.shape[0] * lazy.shape[1] > _LARGEST_COPY else lazy[:]
-
-
-def _places(rows: Ints, n_rows: int) -> Ints:
-    place = np.full(n_rows, -1)
-    place[rows] = np.arange(len(rows))
-    return place
 
 
 def blocks(n_rows: int) -> Iterator[slice]:

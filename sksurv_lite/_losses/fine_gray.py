@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sksurv_lite._core.jit import kernel
-from sksurv_lite._core.segments import count_before, cumsum_within, group_rows
+from sksurv_lite._core.segments import count_before, cumsum_within, group_rows, places_among
 from sksurv_lite._core.typing import Bools, Floats, Ints
 from sksurv_lite._data.design import Design, blocks
 from sksurv_lite._data.outcome import NO_CAUSE, Outcome
@@ -110,8 +110,7 @@ class FineGrayPoint(CoxPoint):
         means, faded = self.mean_features(design), self.fading * self.hazards.jump
         hazard_ahead = cumsum_within(faded, likelihood.bounds, True)
         means_ahead = _sum_ahead(faded, means, likelihood.lingering_sets.is_fresh)
-        position = np.full(len(censoring.weight), -1)
-        position[likelihood.rows] = np.arange(len(likelihood.rows))
+        position = places_among(likelihood.rows, len(censoring.weight))
         scores = np.empty((len(position), design.shape[1]))
         _add_censoring_scores(
             censoring,

@@ -113,7 +113,6 @@ class TreeModel(SurvivalEstimator):
 
     def _upgrade_format_1(self) -> None:
         self.aggregation = "mean"
-        super()._upgrade_format_1()
         if self.__sklearn_is_fitted__():
             self._keep(upgrade_trees(self._trees), self._timeline, None)
 

@@ -17,7 +17,7 @@ from sksurv_lite.forest._digests import digest_outcome, digest_rows
 from sksurv_lite.forest._growing.ensemble import grow_forest
 from sksurv_lite.forest._growing.leaf_size import choose_leaf_rows
 from sksurv_lite.forest._growing.parameters import count_draws, make_rules
-from sksurv_lite.forest._growing.training import TrainingSet, lay_out
+from sksurv_lite.forest._growing.training import Layout, TrainingSet, lay_out
 from sksurv_lite.forest._inspecting.completion import complete_table
 from sksurv_lite.forest._inspecting.importance import METHODS, measure_importance, read_groups
 from sksurv_lite.forest._inspecting.imputation import fill_gaps, with_fills
@@ -190,7 +190,12 @@ class RandomSurvivalForest(TreeModel):
             self._check_warm_start(digests == self._digests)
         else:
             self._seed, self._digests = self._draw_seed(), digests
-        self._grow(matrix, outcome, is_warm)
+        layout = self._grow(matrix, outcome, is_warm)
+        self._stretch = None
+        if self.calibrate and self.bootstrap and self._periods is not None:
+            out_of_bag = Router(self._trees, matrix, self.n_jobs, self._samples)
+            self._stretch = calibrate(out_of_bag, layout, self._periods)
+        del layout  # scoring and importance need the room
         for name in _OPTIONAL_RESULTS:
             self.__dict__.pop(name, None)
         if self.oob_score:
@@ -306,7 +311,7 @@ class RandomSurvivalForest(TreeModel):
                 "already grown. Raise it, or set warm_start=False to start again."
             )
 
-    def _grow(self, matrix: Floats, outcome: Outcome, is_warm: bool) -> None:
+    def _grow(self, matrix: Floats, outcome: Outcome, is_warm: bool) -> Layout:
         rules = make_rules(self, outcome, self.bootstrap)
         earlier_unit = self._samples.unit if is_warm else None
         n_levels = self._schema.n_levels
@@ -337,10 +342,7 @@ class RandomSurvivalForest(TreeModel):
         trees += grow_forest(training, rules, seeds, n_draws, self.n_jobs, self.verbose)
         self._samples = samples
         self._keep_grown(trees, self._periods, layout, matrix, samples if n_draws else None)
-        self._stretch = None
-        if self.calibrate and self.bootstrap and self._periods is not None:
-            out_of_bag = Router(self._trees, matrix, self.n_jobs, samples)
-            self._stretch = calibrate(out_of_bag, layout, self._periods)
+        return layout
 
     def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
         router = Router(self._trees, matrix, self.n_jobs, self._samples)

@@ -201,7 +201,6 @@ class ParametricSurvival(LocationScaleRegression):
         return LocationScaleCurves(self._family, predictors, self._end)
 
     def _upgrade_format_1(self) -> None:
-        super()._upgrade_format_1()
         if "_mean_location" in vars(self):  # it was fitted
             extras = [self.__dict__.pop("_mean_location"), np.log(self.scale_)]
             self._extras = np.array(extras[: self._family.n_predictors])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sksurv_lite._core.segments import places_among
 from sksurv_lite._core.typing import Floats, Ints
 from sksurv_lite.forest._growing.training import Layout
 from sksurv_lite.forest._periods import Periods
@@ -18,8 +19,7 @@ class Exposure(NamedTuple):
 
 def expose_rows(layout: Layout, periods: Periods, rows: Ints) -> Exposure:
     """Return the exposure of `rows`, which are positions in the layout."""
-    place = np.full(len(layout.source), -1)
-    place[rows] = np.arange(len(rows))
+    place = places_among(rows, len(layout.source))
     records = layout.rows.records[place[layout.rows.records["row"]] >= 0]
     row, weight = place[records["row"]], records["weight"] * layout.unit_weight[records["row"]]
     reached, is_death = (records["stamp"] + 1) >> 1, records["stamp"] & 1 == 1
