@@ -32,12 +32,12 @@ class Fold(NamedTuple):
     times: np.ndarray
     seed: int
 
-    def filled(self) -> "Fold":
+    def filled(self) -> Fold:
         """Put the training medians in the gaps, for a model that refuses them."""
         medians = self.X.median(numeric_only=True)
         return self._replace(X=self.X.fillna(medians), X_new=self.X_new.fillna(medians))
 
-    def as_numbers(self) -> "Fold":
+    def as_numbers(self) -> Fold:
         """Give each level a column of its own."""
         X, X_new = (pd.get_dummies(table).to_numpy(float) for table in (self.X, self.X_new))
         return self._replace(X=X, X_new=X_new)

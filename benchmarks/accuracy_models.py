@@ -9,6 +9,8 @@ import pandas as pd
 
 import sksurv_lite as sl
 from benchmarks.accuracy_data import Fold
+from benchmarks.accuracy_peers import read_steps
+from benchmarks.process import PEERS_PYTHON, ROOT
 from sksurv_lite.model_selection import EventStratifiedKFold
 
 
@@ -20,10 +22,6 @@ def ours(model, fold: Fold):
 
 def ridge_cox(fold: Fold):
     return ours(sl.CoxNetCV(l1_ratio=0.0, alphas=np.logspace(1, -4, 11)), fold.filled())
-
-
-def read_steps(steps: np.ndarray, curves: np.ndarray, times: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.ones(len(curves)), curves])[:, steps.searchsorted(times, "right")]
 
 
 def xgboost_cox(fold: Fold):
@@ -49,23 +47,17 @@ def xgboost_cox(fold: Fold):
     return new, baseline ** new[:, None]
 
 
-def scikit_survival(fold: Fold):
-    from sksurv.ensemble import GradientBoostingSurvivalAnalysis
-
-    X, y, X_new, times, seed = fold.filled().as_numbers()
-    model = GradientBoostingSurvivalAnalysis(random_state=seed).fit(X, y)
-    curves = model.predict_survival_function(X_new, return_array=True)
-    return model.predict(X_new), read_steps(model.unique_times_, curves, times)
+def run_elsewhere(command: list, folder: Path):
+    subprocess.run(command, cwd=ROOT, check=True)
+    predicted = np.loadtxt(folder / "predicted.txt")
+    return predicted[:, 0], predicted[:, 1:]
 
 
-def survival_boost(fold: Fold):
-    from hazardous import SurvivalBoost
-
-    X, y, X_new, times, seed = fold.as_numbers()
-    target = pd.DataFrame({"event": y["event"].astype(int), "duration": y["time"]})
-    model = SurvivalBoost(show_progressbar=False, random_state=seed).fit(X, target)
-    survival = model.predict_cumulative_incidence(X_new, times)[:, 0]
-    return -survival.mean(axis=1), survival
+def python_peer(model: str, fold: Fold):
+    with tempfile.TemporaryDirectory() as name:
+        np.savez(Path(name, "fold.npz"), **fold.as_numbers()._asdict())
+        command = [PEERS_PYTHON, "-m", "benchmarks.accuracy_peers", model, name]
+        return run_elsewhere(command, Path(name))
 
 
 def random_forest_src(fold: Fold):
@@ -79,9 +71,7 @@ def random_forest_src(fold: Fold):
         folder, script = Path(name), Path(__file__).with_name("accuracy.R")
         table.to_csv(folder / "table.csv", index=False)
         np.savetxt(folder / "times.txt", times)
-        subprocess.run(["Rscript", script, folder, str(len(X)), str(seed + 1)], check=True)
-        predicted = np.loadtxt(folder / "predicted.txt")
-    return predicted[:, 0], predicted[:, 1:]
+        return run_elsewhere(["Rscript", script, folder, str(len(X)), str(seed + 1)], folder)
 
 
 OURS = {
@@ -94,6 +84,6 @@ OURS = {
 PEERS = {
     "XGBoost": xgboost_cox,
     "randomForestSRC": random_forest_src,
-    "scikit-survival": scikit_survival,
-    "SurvivalBoost": survival_boost,
+    "scikit-survival": lambda fold: python_peer("scikit_survival", fold.filled()),
+    "SurvivalBoost": lambda fold: python_peer("survival_boost", fold),
 }

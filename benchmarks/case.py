@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.data import Data, Shape
-from sksurv_lite.metrics import concordance_index
 
 SMALL, MEDIUM, LARGE, HUGE = 200, 10_000, 100_000, 1_000_000
 OUR_BUDGET, NAMED_PEER_BUDGET, PEER_BUDGET = 600, 90, 8  # the seconds that one call may take
@@ -21,6 +20,8 @@ PLAIN_FOREST = {
 
 
 def held_out_concordance(risk: np.ndarray, shape: Shape) -> np.ndarray:
+    from sksurv_lite.metrics import concordance_index  # the peers' workers cannot import it
+
     return np.array([concordance_index(Data(shape._replace(rows=50)).held_out.y, risk)])
 
 
@@ -49,7 +50,7 @@ class Case(NamedTuple):
             return OUR_BUDGET
         return NAMED_PEER_BUDGET if library in dict(self.targets) else PEER_BUDGET
 
-    def tenth(self) -> "Case":
+    def tenth(self) -> Case:
         return self._replace(shape=self.shape._replace(rows=self.shape.rows // 10), alone=True)
 
 

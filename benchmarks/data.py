@@ -143,7 +143,7 @@ class Data:
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
 
     @cached_property
-    def held_out(self) -> "Data":
+    def held_out(self) -> Data:
         return Data(self.shape._replace(rows=HELD_OUT), seed=1)
 
     def build_for(self, job: str) -> None:

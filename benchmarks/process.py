@@ -10,7 +10,6 @@ import subprocess
 import sys
 import threading
 import time
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +19,7 @@ from benchmarks.case import Case
 from benchmarks.data import Data, Shape
 
 ROOT = Path(__file__).parents[1]
+PEERS_PYTHON = ROOT / ".venv-peers/bin/python"  # peers.txt says why they need their own
 # Each library, and the name that it is imported by
 PYTHON = {"ours": "sksurv_lite", "scikit-survival": "sksurv"} | {
     name: name
@@ -73,9 +73,9 @@ def command(library: str) -> list[str] | None:
     if library in R:
         script = ROOT / "benchmarks/libraries/worker.R"
         return ["Rscript", str(script), R[library]] if shutil.which("Rscript") else None
-    is_installed = find_spec(PYTHON[library])
-    words = [sys.executable, "-m", "benchmarks.worker", library, PYTHON[library]]
-    return words if is_installed else None
+    python = sys.executable if library == "ours" else str(PEERS_PYTHON)
+    words = [python, "-m", "benchmarks.worker", library, PYTHON[library]]
+    return words if shutil.which(python) else None
 
 
 class Process:

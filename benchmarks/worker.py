@@ -75,6 +75,9 @@ def reply(words: list) -> None:
 
 
 def main(library: str, package: str) -> None:
+    if not find_spec(package):
+        reply(["missing"])
+        return
     worker = Worker(library)
     warnings.simplefilter("ignore")
     gc.freeze()

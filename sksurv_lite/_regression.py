@@ -34,7 +34,7 @@ class Sample(NamedTuple):
     outcome: Outcome
     strata: Ints | None = None
 
-    def take(self, rows: Any) -> "Sample":
+    def take(self, rows: Any) -> Sample:
         """Select rows by position or by mask."""
         strata = self.strata
         if strata is not None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -193,8 +194,7 @@ def test_a_fit_comes_before_its_uses_and_its_failure_skips_them():
 
 @on_linux
 def test_a_run_pauses_resumes_merges_and_reports_missing_peers(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(process, "find_spec", lambda name: name == "sksurv_lite")
-    monkeypatch.setattr(process.shutil, "which", lambda name: None)
+    monkeypatch.setattr(process.shutil, "which", lambda name: name == sys.executable)
     file = tmp_path / "results.json"
     file.write_text('{"from an earlier run": {}}')
     arguments = ["--jobs", "^(make target$|brier, )", "--rows", "200", "--results", str(file)]
@@ -208,6 +208,15 @@ def test_a_run_pauses_resumes_merges_and_reports_missing_peers(tmp_path, monkeyp
     assert merged["ours | make target | 200 | "]["answer"] == Data(Shape(200)).time[::3].tolist()
     printed = capsys.readouterr().out
     assert all(f"{peer} missing" in printed for peer in process.PEERS)
+
+
+@on_linux
+def test_a_peer_that_its_environment_lacks_is_missing(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "PEERS_PYTHON", sys.executable)
+    monkeypatch.setitem(process.PYTHON, "lifelines", "no_such_package")
+    library = process.Process("lifelines", tmp_path)
+    assert library.start() == {"version": "missing", "jobs": []}
+    library.stop()
 
 
 @on_linux

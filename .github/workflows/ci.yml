@@ -9,22 +9,15 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        stage: [usual]
-        include:
-          - {os: ubuntu-latest, stage: oldest}
-          - {os: ubuntu-latest, stage: newest}
     runs-on: ${{ matrix.os }}
     env:
       PYTHON: python
-      PYTHONUTF8: "1"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
-      - if: matrix.stage == 'newest'
-        uses: mamba-org/setup-micromamba@v2
+          python-version-file: .python-version
       - if: runner.os == 'macOS'
         run: brew install libomp  # for LightGBM
-      - run: bash .ci/run ${{ matrix.stage }}
+      - run: bash .ci/run
         shell: bash

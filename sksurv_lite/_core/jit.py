@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
 from sksurv_lite._core.kernel_cache import KernelCache
 from sksurv_lite._core.typing import Array
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile `function` on its first call, and cache the result where a folder is writable.
 
     Pass it any large array that it fills. NumPy asks for huge pages and Numba does not, so the same
@@ -26,7 +24,7 @@ def kernel(function: Function, **options: Any) -> Function:
     return dispatcher
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel whose sums may be reordered, so that they use vector instructions."""
     return kernel(function, fastmath={"reassoc", "contract"})
 

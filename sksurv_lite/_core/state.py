@@ -3,17 +3,14 @@
 import copy
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 FORMAT_VERSION = 2
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-Record = TypeVar("Record", bound=type)
 
 _RECORDS: dict[str, type] = {}
 
 
-def stored(record: Record) -> Record:
+def stored[Record: type](record: Record) -> Record:
     """Let a named tuple be fitted state. It is pickled as a dict, so its module is free to move."""
     known = _RECORDS.get(record.__name__, record)
     if known.__module__ != record.__module__:  # the same module again is only a reload
@@ -22,7 +19,7 @@ def stored(record: Record) -> Record:
     return record
 
 
-def atomic(fit: Method) -> Method:
+def atomic[Method: Callable[..., Any]](fit: Method) -> Method:
     """Make a `fit` that fails, or is interrupted, leave the estimator as it was.
 
     The `fit` must assign new attributes rather than change existing ones in place.

@@ -27,7 +27,7 @@ class Baselines(NamedTuple):
     ends: Floats  # of each group's follow-up
     begin: float
 
-    def followed_by(self, other: "Baselines") -> "Baselines":
+    def followed_by(self, other: Baselines) -> Baselines:
         """Append the groups of `other`."""
         other = other._replace(bounds=other.bounds[1:] + len(self.times))
         arrays = (np.concatenate(pair) for pair in zip(self[:-1], other[:-1], strict=True))
@@ -79,7 +79,7 @@ class ProportionalCurves(StepCurves):
         super().__init__(baselines.begin, baselines.ends[groups])
         self.baselines, self.groups, self.risk = baselines, groups, risk
 
-    def take(self, rows: Ints) -> "ProportionalCurves":
+    def take(self, rows: Ints) -> ProportionalCurves:
         """Return the curves of some rows."""
         return ProportionalCurves(self.baselines, self.groups[rows], self.risk[rows])
 

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from numbers import Real
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
 from sksurv_lite._core.typing import Floats, Ints
 
 # How a curve goes on after follow-up: unknown, "flat", "exponential", or a period to repeat.
-Tail: TypeAlias = str | float | None
+type Tail = str | float | None
 
 # Tables are worked out this many values at a time, which bounds the memory for the steps between.
 _BLOCK_VALUES = 2**22

@@ -29,7 +29,7 @@ class SlopedCurves(StepCurves):
         super().__init__(baselines.begin, baselines.ends[groups])
         self.baselines, self.lower, self.groups = baselines, lower, groups
 
-    def take(self, rows: Ints) -> "SlopedCurves":
+    def take(self, rows: Ints) -> SlopedCurves:
         """Return the curves of some rows."""
         return SlopedCurves(self.baselines, self.lower, self.groups[rows])
 

@@ -68,7 +68,7 @@ class StepCurves(Stretches, Curves):
 
     def _table(
         self,
-        read: Callable[["_Reading", Floats], Floats],
+        read: Callable[[_Reading, Floats], Floats],
         times: Floats,
         given: Floats | None,
         tail: Tail,

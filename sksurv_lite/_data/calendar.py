@@ -43,7 +43,7 @@ def unit_length(unit: str) -> pd.Timedelta:
         if unit in _MEAN_SECONDS:
             return pd.Timedelta(seconds=_MEAN_SECONDS[unit])
         return pd.Timedelta(1, unit)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"unit must be one such as 's', 'h', 'D', 'W', 'M' or 'Y'; got {unit!r}."
         ) from None

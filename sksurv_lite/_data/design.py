@@ -45,7 +45,7 @@ class Terms(NamedTuple):
             names[term] += f"[{levels[self.column[term]][self.level[term]]}]"
         return names
 
-    def take(self, chosen: Array | slice) -> "Terms":
+    def take(self, chosen: Array | slice) -> Terms:
         """Select terms by position or by mask."""
         return Terms._make(part[chosen] for part in self)
 

@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from formulaic import Formula as parse
+lazy from formulaic import ModelSpec, SimpleFormula
+lazy from formulaic.errors import FormulaicError
+lazy from formulaic.parser.types import Factor
 
 from sksurv_lite._core.checks import listing, refuse_rows, warn
 from sksurv_lite._core.state import stored
@@ -37,10 +41,6 @@ class Formula(NamedTuple):
 
     def evaluate(self, matrix: Floats) -> Any:
         """Return formulaic's model matrix, intercept first, for the coded `inputs`."""
-        from formulaic import ModelSpec  # slow to import
-        from formulaic.errors import FormulaicError
-        from formulaic.parser.types import Factor
-
         levels = {
             k: (Factor.Kind.CATEGORICAL, {"categories": v}) for k, v in self.categories.items()
         }
@@ -198,10 +198,6 @@ def learn_formula(
 @lru_cache(maxsize=64)
 def _parse(text: str, *others: str) -> list[Any]:
     """Return the terms, without the intercept."""
-    from formulaic import Formula as parse
-    from formulaic import SimpleFormula
-    from formulaic.errors import FormulaicError
-
     try:
         terms = parse(text, _context={"__formulaic_variables_available__": list(others)})
     except (FormulaicError, SyntaxError) as error:

@@ -56,16 +56,16 @@ class Outcome:
         repeats = self.subject is not None and (np.bincount(self.subject[self.event]) > 1).any()
         return bool(repeats) or self.has_fractional_weights
 
-    def replace(self, **fields: Any) -> "Outcome":
+    def replace(self, **fields: Any) -> Outcome:
         """Return a copy with some fields changed."""
         return dataclasses.replace(self, **fields)
 
-    def take(self, rows: Any) -> "Outcome":
+    def take(self, rows: Any) -> Outcome:
         """Select rows by position or by mask. `causes` stays whole."""
         by_row = {k: v for k, v in vars(self).items() if v is not None and k != "causes"}
         return self.replace(**{name: values[rows] for name, values in by_row.items()})
 
-    def censored(self, rows: Bools, time: Floats | float) -> "Outcome":
+    def censored(self, rows: Bools, time: Floats | float) -> Outcome:
         """Return a right-censored outcome in which the marked rows end at `time`, with no event."""
         return self.replace(
             event=self.event & ~rows,
@@ -83,7 +83,7 @@ class Outcome:
         position = find_cause(self.causes, label)
         return np.zeros(len(self.time), bool) if position is None else self.cause == position
 
-    def for_cause(self, label: Any) -> "Outcome":
+    def for_cause(self, label: Any) -> Outcome:
         """Return the outcome in which every other cause is censoring."""
         return self.replace(event=self.has_cause(label), cause=None, causes=None)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+lazy from formulaic.transforms import TRANSFORMS, stateful_transform
 
 from sksurv_lite._core.typing import Floats
 
@@ -12,7 +13,6 @@ from sksurv_lite._core.typing import Floats
 @cache
 def spline_transforms() -> dict[str, Any]:
     """Return formulaic's splines, centred, and able to predict outside the range of training."""
-    from formulaic.transforms import TRANSFORMS, stateful_transform  # slow to import
 
     def natural(x: Any, df: int | None = None, _state: Any = None, **options: Any) -> Any:
         if options or df is None or df < 2:

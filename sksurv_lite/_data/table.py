@@ -68,7 +68,7 @@ class Table:
             return False
         return self._frame.get_column(self.labels[position]).dtype == nw.String
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         """Select rows by position."""
         if isinstance(self.data, np.ndarray):
             return Table(take_rows(self.data, rows))

@@ -86,7 +86,7 @@ class CensoredLikelihood:
         part.bounds = [-(-bound // step) for bound in self.bounds]
         return part
 
-    def at(self, predictors: Sequence[Floats]) -> "CensoredPoint":
+    def at(self, predictors: Sequence[Floats]) -> CensoredPoint:
         """Evaluate."""
         value, lines = 0.0, _Lines(len(self.rows))
         with np.errstate(all="ignore"):  # a step too far overflows, and the solver then halves it

@@ -90,7 +90,7 @@ class PartialLikelihood:
         # A sweep reaches for the row of any entrant.
         return design[:] if len(self.sets.first) and not _goes_by_column(design) else design
 
-    def at(self, predictors: Sequence[Floats]) -> "CoxPoint":
+    def at(self, predictors: Sequence[Floats]) -> CoxPoint:
         """Evaluate at the one linear predictor."""
         return CoxPoint(self, sum_risks(self.sets, *predictors))
 

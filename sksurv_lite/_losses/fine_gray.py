@@ -76,7 +76,7 @@ class FineGrayLikelihood(PartialLikelihood):
         is_fresh[self.bounds] = True
         self.lingering_sets = self.sets._replace(is_fresh=is_fresh)
 
-    def at(self, predictors: Sequence[Floats]) -> "FineGrayPoint":
+    def at(self, predictors: Sequence[Floats]) -> FineGrayPoint:
         """Evaluate at the one linear predictor."""
         return FineGrayPoint(self, sum_risks(self.sets, *predictors))
 

@@ -19,15 +19,15 @@ class Jet(NamedTuple):
     slopes: dict[int, Any]
     curvatures: dict[tuple[int, int], Any]  # minus the second derivatives, for j <= k
 
-    def plus(self, other: "Jet") -> "Jet":
+    def plus(self, other: Jet) -> Jet:
         """Return the sum."""
         return self._joined(other, np.add)
 
-    def minus(self, other: "Jet") -> "Jet":
+    def minus(self, other: Jet) -> Jet:
         """Return the difference."""
         return self._joined(other, np.subtract)
 
-    def through(self, terms: Derivatives) -> "Jet":
+    def through(self, terms: Derivatives) -> Jet:
         """Return f(self), from the `terms` of f at `self.value`."""
         value, first, second = terms
         slope = -first
@@ -37,7 +37,7 @@ class Jet(NamedTuple):
             curvatures[pair] = curvatures[pair] + slope * own
         return Jet(value, slopes, curvatures)._level_where((first == 0) & (second == 0))
 
-    def log_complement(self) -> "Jet":
+    def log_complement(self) -> Jet:
         """Return log(1 - exp(self)), in a form whose derivatives stay finite near 0."""
         slope = -1 / np.expm1(-self.value)
         slopes = {j: slope * own for j, own in self.slopes.items()}
@@ -49,14 +49,14 @@ class Jet(NamedTuple):
     def _pairs(self) -> Iterator[Any]:
         return combinations_with_replacement(sorted(self.slopes), 2)
 
-    def _joined(self, other: "Jet", join: np.ufunc) -> "Jet":
+    def _joined(self, other: Jet, join: np.ufunc) -> Jet:
         def joined(own: dict[Any, Any], others: dict[Any, Any]) -> dict[Any, Any]:
             return own | {key: join(own.get(key, 0.0), line) for key, line in others.items()}
 
         slopes = joined(self.slopes, other.slopes)
         return Jet(join(self.value, other.value), slopes, joined(self.curvatures, other.curvatures))
 
-    def _level_where(self, rows: Any) -> "Jet":
+    def _level_where(self, rows: Any) -> Jet:
         """Clear the derivatives where the outer function is flat, as the inner may overflow."""
         if rows.any():
             for line in (*self.slopes.values(), *self.curvatures.values()):

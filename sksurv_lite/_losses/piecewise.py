@@ -33,7 +33,7 @@ class PiecewiseExponential:
     period: Ints  # in which the row ends
 
     @classmethod
-    def on_clock(cls, periods: Periods, jumps: Floats) -> "PiecewiseExponential":
+    def on_clock(cls, periods: Periods, jumps: Floats) -> PiecewiseExponential:
         """Time the rows by the cumulative hazard that has these `jumps`."""
         clock, last = np.append(0, np.cumsum(jumps)), periods.last
         # As in Efron's rule, tied events are spread through their jump.
@@ -47,16 +47,16 @@ class PiecewiseExponential:
             period=periods.period[last],
         )
 
-    def take(self, rows: Ints) -> "PiecewiseExponential":
+    def take(self, rows: Ints) -> PiecewiseExponential:
         """Return the likelihood of some rows."""
         by_row = ("start", "stop", "weight", "event", "period")
         return dataclasses.replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
-    def weighted(self, factor: Floats) -> "PiecewiseExponential":
+    def weighted(self, factor: Floats) -> PiecewiseExponential:
         """Return the likelihood with each row's weight multiplied by its `factor`."""
         return dataclasses.replace(self, weight=self.weight * factor)
 
-    def at(self, predictors: Sequence[Floats]) -> "PiecewisePoint":
+    def at(self, predictors: Sequence[Floats]) -> PiecewisePoint:
         """Evaluate at the two predictors."""
         return PiecewisePoint(self, *predictors)
 
@@ -91,7 +91,7 @@ class PiecewisePoint:
     @property
     def value(self) -> float:
         """The log-likelihood, less a constant."""
-        own = sum(map(np.dot, self.loss.observed, self.predictors))
+        own = sum(map(np.dot, self.loss.observed, self.predictors, strict=True))
         return float(own + xlogy(self.loss.deaths, self.rates).sum())
 
     def derivatives(self, predictor: int) -> tuple[Floats, Floats]:

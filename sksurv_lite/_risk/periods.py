@@ -26,7 +26,7 @@ class Spells(NamedTuple):
     event: Bools
 
     @classmethod
-    def of(cls, outcome: Outcome, period: float) -> "Spells":
+    def of(cls, outcome: Outcome, period: float) -> Spells:
         """Count an outcome in periods."""
         end = in_periods(outcome.time, period)
         start = np.full(len(end), -1.0)

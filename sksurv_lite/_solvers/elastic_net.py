@@ -23,19 +23,19 @@ class Penalty(NamedTuple):
 
     lasso: Floats
     ridge: Floats
-    extras: "Penalty | None" = None  # of the problem's extra parameters, if they have one
+    extras: Penalty | None = None  # of the problem's extra parameters, if they have one
 
     def at(self, params: Floats) -> float:
         """Return the penalty at `params`."""
         return _penalty_at(self.lasso, self.ridge, params)
 
-    def times(self, alpha: float) -> "Penalty":
+    def times(self, alpha: float) -> Penalty:
         """Return a multiple of this penalty."""
         return Penalty(
             alpha * self.lasso, alpha * self.ridge, self.extras and self.extras.times(alpha)
         )
 
-    def of(self, terms: Ints | slice, n_extra: int) -> "Penalty":
+    def of(self, terms: Ints | slice, n_extra: int) -> Penalty:
         """Select terms, and append the extra parameters."""
         extras = self.extras or Penalty(np.zeros(n_extra), np.zeros(n_extra))
         lasso = np.concatenate([self.lasso[terms], extras.lasso])

@@ -26,7 +26,7 @@ class Part(NamedTuple):
         """The number of its parameters."""
         return 1 if self.matrix is None else self.matrix.shape[1]
 
-    def thinned(self, step: int) -> "Part":
+    def thinned(self, step: int) -> Part:
         """Return the part for every `step`-th row."""
         return self if self.matrix is None else self._replace(matrix=self.matrix[::step].copy())
 
@@ -43,7 +43,7 @@ class Part(NamedTuple):
         column = values[rows, None]
         return column if self.matrix is None else self.matrix[rows] * column
 
-    def product(self, values: Floats, other: "Part") -> Floats:
+    def product(self, values: Floats, other: Part) -> Floats:
         """Return matrix' diag(values) other's matrix."""
         if other.matrix is None:
             return self.summed(values[:, None])
@@ -75,11 +75,11 @@ class Problem:
         """The number of coefficients."""
         return self.design.shape[1]
 
-    def with_design(self, design: Design) -> "Problem":
+    def with_design(self, design: Design) -> Problem:
         """Return the same problem on other terms."""
         return replace(self, design=design)
 
-    def at(self, params: Floats) -> "Iterate":
+    def at(self, params: Floats) -> Iterate:
         """Evaluate the loss."""
         coef, n_rows = params[: self.n_terms], self.design.shape[0]
         first = times(self.design, coef) if np.count_nonzero(coef) else np.zeros(n_rows)
@@ -93,7 +93,7 @@ class Problem:
             predictors[part.predictor] = added if known is None else np.add(known, added, out=out)
         return Iterate(self, params, self.loss.at([predictors[k] for k in sorted(predictors)]))
 
-    def at_start(self) -> "Iterate":
+    def at_start(self) -> Iterate:
         """Evaluate with every coefficient at 0."""
         return self.at(np.append(np.zeros(self.n_terms), self.start))
 
@@ -140,7 +140,7 @@ class Problem:
             scores[:, own] += part.scaled(point.slopes[part.predictor])
         return scores
 
-    def identifiable(self, start: "Iterate", ridge: Floats) -> Bools:
+    def identifiable(self, start: Iterate, ridge: Floats) -> Bools:
         """Mark the parameters that are neither constant nor collinear with earlier ones."""
         free, own = np.ones(len(ridge), bool), slice(self.n_terms + bool(self.parts))
         # The terms and the intercept. If coupled, this also finds terms constant within risk sets.
@@ -213,7 +213,7 @@ class Iterate:
         with np.errstate(all="ignore"):  # on the way to an infinite optimum
             return self.problem.information(self.point)
 
-    def climb(self, step: Floats, penalty: Callable[[Floats], float]) -> "Iterate | None":
+    def climb(self, step: Floats, penalty: Callable[[Floats], float]) -> Iterate | None:
         """Take the step, halved until the penalised likelihood is finite and no worse."""
         height = self.point.value - penalty(self.params)
         for _ in range(60):

@@ -36,7 +36,7 @@ class PeriodCurves(StepCurves):
         self.baseline, self.level, self.drift = baseline, bounded(level), bounded(drift)
         self.edges = baseline.hazard[baseline.bounds]
 
-    def take(self, rows: Ints) -> "PeriodCurves":
+    def take(self, rows: Ints) -> PeriodCurves:
         """Return the curves of some rows."""
         return PeriodCurves(self.baseline, self.level[rows], self.drift[rows])
 

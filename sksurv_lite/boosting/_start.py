@@ -53,7 +53,8 @@ class AdditiveStart:
             dispersion = own.dispersion * _from_repeats(point, subjects, self.sample.rows)
             derivatives = [point.derivatives(k) for k in (LEVEL, DRIFT)]
             slopes, curvatures = zip(*derivatives, strict=True)
-            gradient = np.concatenate(list(map(np.dot, slopes, self.designs))) / dispersion
+            gradient = np.concatenate([slopes[k] @ self.designs[k] for k in (LEVEL, DRIFT)])
+            gradient /= dispersion
             information = self._information(point, curvatures) / dispersion
             for _ in range(_N_UPDATES):
                 self._update_variances(gradient + information @ self.coef, information)
@@ -93,7 +94,7 @@ class AdditiveStart:
         return loss.take(self.sample.rows).weighted(self.sample.weight)
 
     def _on_sample(self, loss: PiecewiseExponential, coef: Floats) -> PiecewisePoint:
-        return loss.at(list(map(np.dot, self.designs, np.split(coef, [self.n_level]))))
+        return loss.at(list(map(np.dot, self.designs, np.split(coef, [self.n_level]), strict=True)))
 
     def _information(self, point: PiecewisePoint, curvatures: Sequence[Floats]) -> Floats:
         """Return minus the second derivatives of the sample's likelihood."""

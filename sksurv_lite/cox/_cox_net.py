@@ -135,13 +135,13 @@ class CoxNetCV(CoxModel):
         self._keep_fit(solution, sample)
         return self
 
-    def _fit_whole_path(self, sample: Sample) -> "_Path":
+    def _fit_whole_path(self, sample: Sample) -> _Path:
         path = _Path(self, sample, self._terms)
         self.alphas_ = self._choose_alphas(path)
         self.coef_path_ = path.fit(self.alphas_)
         return path
 
-    def _choose_alphas(self, path: "_Path") -> Floats:
+    def _choose_alphas(self, path: _Path) -> Floats:
         if not isinstance(self.alphas, Integral):
             alphas = np.sort(as_numbers(self.alphas, "alphas"))[::-1]
             if not (len(alphas) and (alphas > 0).all() and np.isfinite(alphas).all()):

@@ -23,7 +23,7 @@ class Member(NamedTuple):
     curves: StepCurves
     causes: list[int | None]  # where it has each of the stack's causes, if it does
 
-    def take(self, rows: Ints) -> "Member":
+    def take(self, rows: Ints) -> Member:
         """Return the curves of some rows."""
         return self._replace(curves=self.curves.take(rows))
 
@@ -50,7 +50,7 @@ class SmoothStretches(StepCurves):
         super().__init__(0.0, np.full(curves.n_rows, curves.end))
         self.curves, self.event_times = curves, event_times
 
-    def take(self, rows: Ints) -> "SmoothStretches":
+    def take(self, rows: Ints) -> SmoothStretches:
         """Return the curves of some rows."""
         return SmoothStretches(self.curves.take(rows), self.event_times)
 
@@ -76,7 +76,7 @@ class SmoothStretches(StepCurves):
         """Return when S / S(start) first falls below each level."""
         return search_levels(self, start, levels, self.event_times, is_smooth=True)
 
-    def _causes(self) -> list["SmoothStretches"]:
+    def _causes(self) -> list[SmoothStretches]:
         return [SmoothStretches(part, self.event_times) for part in self.curves.parts]
 
     def _hazard_at(self, times: Floats) -> Floats:

@@ -26,11 +26,11 @@ class MixtureCurves(StepCurves):
         super().__init__(max(part.begin for part in parts), end, horizon)
         self.members, self.weights, self.steps, self.is_smooth = members, weights, steps, is_smooth
 
-    def take(self, rows: Ints) -> "MixtureCurves":
+    def take(self, rows: Ints) -> MixtureCurves:
         """Return the curves of some rows."""
         return self._with([member.take(rows) for member in self.members])
 
-    def extrapolating(self) -> "MixtureCurves":
+    def extrapolating(self) -> MixtureCurves:
         """Return the curves to read when the answer leans on their end."""
         return self._with([m._replace(curves=m.curves.extrapolating()) for m in self.members])
 
@@ -57,7 +57,7 @@ class MixtureCurves(StepCurves):
         """Return when S / S(start) first falls below each level."""
         return search_levels(self, start, levels, self.steps, self.is_smooth)
 
-    def _with(self, members: list[Member]) -> "MixtureCurves":
+    def _with(self, members: list[Member]) -> MixtureCurves:
         return MixtureCurves(members, self.weights, self.steps, self.is_smooth)
 
     def _mix(self, start: Floats, read: Callable[[Member], Floats]) -> Floats:

@@ -5,17 +5,17 @@ counting, which would otherwise cost more than the arithmetic in a small node.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from sksurv_lite._core.jit import Function, kernel
+from sksurv_lite._core.jit import kernel
 
 # One item of a structured array. In a kernel its fields are attributes.
-Record: TypeAlias = Any
+type Record = Any
 
 # Numba compiles a kernel again for each literal or type of integer that it is passed. This cast
 # prevents that, and unlike `np.int64` it may stand where an `int` is declared.
@@ -26,17 +26,17 @@ COLUMNS_IN_A_LINE = 8  # of the cache, which has 64 bytes
 _ZERO_AND_ONE = np.array([0.0, 1.0])
 
 
-def entry_kernel(function: Function, **options: bool) -> Function:
+def entry_kernel[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     """Compile a kernel that Python calls."""
     return kernel(function, _nrt=False, **options)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel that only other kernels call, which takes much less time."""
     return entry_kernel(function, no_cpython_wrapper=True)
 
 
-def inlined_kernel(function: Function) -> Function:
+def inlined_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel into its callers. In a small node, passing arrays rivals using them."""
     return entry_kernel(function, no_cpython_wrapper=True, forceinline=True)
 

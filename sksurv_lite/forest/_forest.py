@@ -352,7 +352,9 @@ class RandomSurvivalForest(TreeModel):
         if outcome.causes is not None:
             risks = (router.average(self._leaf_values(cause))[0] for cause in outcome.causes)
             judges = (Judge(outcome, cause) for cause in outcome.causes)
-            self.oob_cause_scores_ = np.array(list(map(Judge.concordance, judges, risks)))
+            self.oob_cause_scores_ = np.array(
+                list(map(Judge.concordance, judges, risks, strict=True))
+            )
         if n_unscored := np.isnan(self.oob_prediction_).sum():
             warn(
                 f"{n_unscored} row(s) are in the bag of every tree, so their out-of-bag prediction "

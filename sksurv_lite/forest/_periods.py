@@ -24,7 +24,7 @@ class Periods(NamedTuple):
     shares: Floats  # of each cause (rows) in the events of each period (columns)
     levels: Floats  # shaped alike: a typical row's hazard over the whole sample's from any cause
 
-    def frozen(self) -> "Periods":
+    def frozen(self) -> Periods:
         """Return read-only views, as a model mapped from disk has, so that kernels compile once."""
         return Periods._make(read_only(np.asarray(array)) for array in self)
 

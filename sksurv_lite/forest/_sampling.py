@@ -96,7 +96,7 @@ class Samples(NamedTuple):
         """Mark the training rows that are out of the tree's bag."""
         return self.counts(tree) == 0
 
-    def has_rows_of(self, other: "Samples") -> bool:
+    def has_rows_of(self, other: Samples) -> bool:
         """Tell if both draw from the same rows, with the same weights."""
         return np.array_equal(self.unit, other.unit) and np.allclose(
             self.weight, other.weight, atol=0

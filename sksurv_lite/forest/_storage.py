@@ -81,20 +81,22 @@ class Trees(NamedTuple):
         """The number, across the forest, of each tree's first leaf."""
         return self.starts[:-1, 2]
 
-    def frozen(self) -> "Trees":
+    def frozen(self) -> Trees:
         """Return read-only views, as a model mapped from disk has, so that kernels compile once."""
         return Trees._make(None if a is None else read_only(np.asarray(a)) for a in self)
 
     def tree(self, index: int) -> Tree:
         """Return a view of one tree."""
-        nodes, level_sets, leaves = map(slice, self.starts[index], self.starts[index + 1])
+        nodes, level_sets, leaves = map(
+            slice, self.starts[index], self.starts[index + 1], strict=True
+        )
         spans = {"nodes": nodes, "level": level_sets, "leaf": leaves}
         if self.jump_starts is not None:
             spans["jump"] = slice(self.jump_starts[leaves.start], self.jump_starts[leaves.stop])
         arrays = ((name.split("_")[0], getattr(self, name)) for name in Tree._fields)
         return Tree._make(None if array is None else array[spans[kind]] for kind, array in arrays)
 
-    def only(self, index: int) -> "Trees":
+    def only(self, index: int) -> Trees:
         """Return a forest of just one of the trees."""
         return join_trees([self.tree(index)])
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import shap  # not a dependency
 
 from sksurv_lite._core.checks import check_number, check_size
 from sksurv_lite._core.typing import Floats, Ints
@@ -58,8 +59,6 @@ class Explanation:
 
     def to_shap(self) -> Any:
         """Return a `shap.Explanation`, for the plots of that package. Text is coloured by level."""
-        import shap  # not a dependency
-
         return shap.Explanation(
             self.values.to_numpy(copy=True),
             self.base.copy(),

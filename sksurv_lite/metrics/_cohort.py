@@ -52,7 +52,7 @@ class Cohort(NamedTuple):
         marks[self.rows[marked]] = True
         return marks
 
-    def subset(self, kept: Ints) -> "Cohort":
+    def subset(self, kept: Ints) -> Cohort:
         """Keep some of the cohort, by ascending position."""
         return self._replace(
             truth=self.truth.take(kept),

@@ -182,7 +182,7 @@ class _Spline(NamedTuple):
     knots: Floats
 
     @classmethod
-    def through(cls, survival: Floats, weight: Floats, n_knots: int) -> "_Spline":
+    def through(cls, survival: Floats, weight: Floats, n_knots: int) -> _Spline:
         """Place the knots at quantiles. Where predictions tie there may be fewer."""
         check_number("n_knots", n_knots, 2, 10, integer=True)
         values, edge = _link(survival), 0.1 if n_knots <= 3 else 0.05

@@ -28,7 +28,7 @@ _LIKELIHOOD = "log_likelihood"
 _MOST_GIVEN = 100
 
 
-def survival_scorer(name: str, **options: Any) -> "SurvivalScorer":
+def survival_scorer(name: str, **options: Any) -> SurvivalScorer:
     """Make a value for `scoring=`, alone or in a dict. Higher is always better.
 
     It scores any of our estimators, bare or inside pipelines and searches. The two concordances
@@ -149,7 +149,7 @@ class SurvivalScorer:
         shown |= {"y_train": "..."} if "y_train" in shown else {}
         return f"survival_scorer({self.name!r}{''.join(f', {k}={v}' for k, v in shown.items())})"
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> "SurvivalScorer":
+    def set_score_request(self, *, sample_weight: bool | str | None) -> SurvivalScorer:
         """Take routed weights (True), leave them (False), or take them by an alias."""
         self._weight_request = sample_weight
         return self

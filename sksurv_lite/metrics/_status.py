@@ -69,7 +69,7 @@ class Status:
         _last_survived(truth.time, truth.event, just_before(1.0), just_after(1.0), last)
         return last
 
-    def at(self, k: int) -> "Known":
+    def at(self, k: int) -> Known:
         """Return what is known at the k-th time."""
         survived, share = self.times[k] <= self.survives_until, self.share[:, k].copy()
         as_survivor = self.cohort.truth.weight, self.survivor_factor[:, k].copy()

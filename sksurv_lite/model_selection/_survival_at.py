@@ -69,7 +69,7 @@ class SurvivalAt(MetaEstimatorMixin, BaseEstimator):
         self.cause = cause
 
     @atomic
-    def fit(self, X: Any, y: Any, **params: Any) -> "SurvivalAt":
+    def fit(self, X: Any, y: Any, **params: Any) -> SurvivalAt:
         """Fit a clone of the estimator, passing on `params` such as `sample_weight`."""
         check_times(self.times)
         check_tail(self.tail)

@@ -218,7 +218,7 @@ class AalenJohansen(CountedByGroup):
             values[:, :, position] = np.where(is_unknown, np.nan, table.read(times, *cause))
         return CauseColumns(*values)
 
-    def _curves_of(self, groups: Ints) -> "_IncidenceSteps":
+    def _curves_of(self, groups: Ints) -> _IncidenceSteps:
         return _IncidenceSteps(self._baselines, groups, self._steps)
 
 
@@ -260,7 +260,7 @@ class _IncidenceSteps(ProportionalCurves):
         super().__init__(baselines, groups, np.ones(len(groups)))
         self.steps = steps
 
-    def take(self, rows: Ints) -> "_IncidenceSteps":
+    def take(self, rows: Ints) -> _IncidenceSteps:
         return _IncidenceSteps(self.baselines, self.groups[rows], self.steps)
 
     def incidence_between(self, cause: int, start: Floats, stop: Floats) -> Floats:

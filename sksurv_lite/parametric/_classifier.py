@@ -48,7 +48,7 @@ def fit_classifier(
     # The pooled hazard gives even a linear classifier the baseline's shape. Half an event at the
     # overall rate keeps it finite.
     log_odds = logit((events + 0.5) / (at_risk + 0.5 * at_risk.sum() / events.sum()))
-    columns = np.column_stack([np.flatnonzero(is_seen), log_odds])
+    columns = np.column_stack([np.flatnonzero(is_seen).astype(float), log_odds])
     columns -= np.average(columns, axis=0, weights=at_risk)
     columns[:, 0] /= np.sqrt(np.average(columns[:, 0] ** 2, weights=at_risk)) or 1
     lines = _lines(design, rows, columns, (np.cumsum(is_seen) - 1)[numbers - first])

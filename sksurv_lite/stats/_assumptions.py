@@ -14,6 +14,7 @@ from sksurv_lite._core.checks import check_number
 from sksurv_lite._data.design import NUMERIC
 from sksurv_lite.cox._residuals import TrainingFit
 from sksurv_lite.stats._score_tests import revisit, trend_tests
+lazy from sksurv_lite.plot import SchoenfeldDisplay  # matplotlib is optional
 
 # A numeric column with no more values than this can serve as strata without binning.
 _FEW_VALUES = 10
@@ -147,8 +148,6 @@ def check_assumptions(
 
 
 def _plot(model: Any, X: Any, y: Any, **options: Any) -> Any:
-    from sksurv_lite.plot import SchoenfeldDisplay  # matplotlib is optional
-
     return SchoenfeldDisplay.from_estimator(model, X, y, **options)
 
 

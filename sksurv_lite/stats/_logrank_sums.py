@@ -139,8 +139,8 @@ def _robust_variance(samples: Samples, slots: Slots, counts: Tally, emphasis: Fl
     """Sum the squares of each subject's share of observed less expected events."""
     outcome, n_groups = samples.outcome, len(samples.labels)
     subject = np.arange(len(outcome.time)) if outcome.subject is None else outcome.subject
-    subject = factorize(subject)[0]
-    check_size(subject.max() + 1, n_groups, "The table of subjects by groups", "Use fewer groups.")
+    subject, subjects = factorize(subject)
+    check_size(len(subjects), n_groups, "The table of subjects by groups", "Use fewer groups.")
 
     def residuals(values: Floats) -> Floats:
         seen = outcome.event * values.take(slots.last)

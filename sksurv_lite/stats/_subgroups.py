@@ -189,7 +189,8 @@ def _within(
         own = [member[rows] for member in others]
         return _with_columns(Table(X), [side * dose for dose, side in product([1.0, *doses], own)])
 
-    refit = _refit(model, seen, widened(seen.data, [arm.dose for arm in arms]), study, fewest.all())
+    table = widened(seen.data, [arm.dose for arm in arms])
+    refit = _refit(model, seen, table, study, bool(fewest.all()))
 
     def effects_in(arm: _Arm, rows: Ints) -> Effects:
         treated, control = (Table(X).take(rows).data for X in (arm.treated, arm.control))

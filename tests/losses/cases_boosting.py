@@ -21,7 +21,7 @@ class AtFixedRates(PiecewiseExponential):
         expected = point.expected()
         slopes, own = zip(*map(point.derivatives, (LEVEL, DRIFT)), strict=True)
         return SimpleNamespace(
-            value=sum(map(np.dot, self.observed, predictors)) - expected.sum(),
+            value=sum(map(np.dot, self.observed, predictors, strict=True)) - expected.sum(),
             slopes=slopes,
             curvatures={(0, 0): own[LEVEL], (0, 1): expected @ TREND, (1, 1): own[DRIFT]},
         )

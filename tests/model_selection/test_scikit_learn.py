@@ -171,6 +171,4 @@ def test_routed_weights_and_groups(in_dict, request_, score_weight):
 def test_weights_without_routing(scoring):
     search = GridSearchCV(CoxPH(alpha=0.01), {}, scoring=scoring, refit="score", cv=CV)
     search.fit(X, Y, sample_weight=WEIGHT)
-    scorer_is_weighted = not sklearn.__version__.startswith("1.6")  # 1.6 weights only the fit
-    expected = by_hand(BRIER, WEIGHT, WEIGHT if scorer_is_weighted else None)
-    assert search.best_score_ == pytest.approx(expected)
+    assert search.best_score_ == pytest.approx(by_hand(BRIER, WEIGHT, WEIGHT))

@@ -1,7 +1,6 @@
 """Models as each format version stored them.
 
-`python -m tests.saved` adds the current one. Run it with the oldest supported NumPy, which cannot
-read all that a newer one writes.
+`python -m tests.saved` adds the current one.
 """
 
 import numpy as np

@@ -52,11 +52,11 @@ class Rules(NamedTuple):
     exact: bool
     impute: bool
 
-    def with_leaf_rows(self, n_rows: int) -> "Rules":
+    def with_leaf_rows(self, n_rows: int) -> Rules:
         """Return the rules for leaves of another size."""
         return self._replace(least=self.least._replace(rows=n_rows))
 
-    def of_tree(self, seed: int) -> "Rules":
+    def of_tree(self, seed: int) -> Rules:
         """Return the rules of one tree. Best cuts find steps, and random ones follow slopes."""
         if self.criterion != AUTO:
             return self

@@ -44,7 +44,7 @@ class Rows(NamedTuple):
     n_causes: int
     n_event_times: int
 
-    def frozen(self) -> "Rows":
+    def frozen(self) -> Rows:
         """Return read-only views, as a worker process gets, so that kernels compile once."""
         arrays = map(read_only, (self.records, self.time, self.unit, self.cause))
         bins = Bins._make(map(read_only, self.bins))

@@ -39,7 +39,7 @@ class Noise(NamedTuple):
     donors: Ints  # whose values each takes, in the matrix; empty if coins decide
     seed: int
 
-    def parts(self) -> Iterator["Noise"]:
+    def parts(self) -> Iterator[Noise]:
         """Yield the noise of a block of rows at a time."""
         for start in range(0, len(self.rows), _TASK_ROWS):
             part = slice(start, start + _TASK_ROWS)

@@ -16,14 +16,14 @@ class CurvesByLeaf(StepCurves):
         self._of_rows, self._of_leaves, self._place = of_rows, of_leaves, place
 
     @classmethod
-    def from_leaves(cls, curves: StepCurves, leaves: Ints) -> "CurvesByLeaf":
+    def from_leaves(cls, curves: StepCurves, leaves: Ints) -> CurvesByLeaf:
         """Let one row stand for each of the `leaves` that the rows are in."""
         row_of_leaf = np.full(leaves.max() + 1, -1)
         row_of_leaf[leaves] = np.arange(len(leaves))
         rows = np.sort(row_of_leaf[row_of_leaf >= 0])
         return cls(curves, curves.take(rows), rows.searchsorted(row_of_leaf)[leaves])
 
-    def take(self, rows: Ints) -> "CurvesByLeaf":
+    def take(self, rows: Ints) -> CurvesByLeaf:
         """Return the curves of some rows."""
         return CurvesByLeaf(self._of_rows.take(rows), self._of_leaves, self._place[rows])
 

@@ -52,14 +52,14 @@ class MeanCurves(StepCurves):
         super().__init__(timeline.begin, np.full(router.n_rows, timeline.end))
         self._limit = self._count_events(self.end)
 
-    def extrapolating(self) -> "MeanCurves":
+    def extrapolating(self) -> MeanCurves:
         """End each row's follow-up where that of most of its leaves does."""
         curves = copy.copy(self)
         curves.end = np.concatenate(self._router.map(self._median_end, True))
         curves._limit = self._count_events(curves.end)
         return curves
 
-    def take(self, rows: Ints) -> "MeanCurves":
+    def take(self, rows: Ints) -> MeanCurves:
         """Return the curves of some rows."""
         if len(rows) == self.n_rows:  # keep the leaves that have been found
             return self

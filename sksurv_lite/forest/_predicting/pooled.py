@@ -16,7 +16,7 @@ from sksurv_lite.forest._growing.binning import count_up_to
 from sksurv_lite.forest._growing.training import Timeline
 from sksurv_lite.forest._periods import Periods
 from sksurv_lite.forest._predicting.areas import PeriodAreas, Pieces
-from sksurv_lite.forest._predicting.routing import IN_BAG, Result, Router
+from sksurv_lite.forest._predicting.routing import IN_BAG, Router
 from sksurv_lite.forest._stretch import Hazards, Stretch
 
 # Both priors are in events, beside those of one average leaf. The first draws a row's ratio in a
@@ -51,7 +51,7 @@ class PooledCurves(StepCurves):
         self._stretch = stretch
         self._ratios: Floats | None = None
 
-    def take(self, rows: Ints) -> "PooledCurves":
+    def take(self, rows: Ints) -> PooledCurves:
         """Return the curves of some rows."""
         if len(rows) == self.n_rows:
             return self
@@ -119,7 +119,9 @@ class PooledCurves(StepCurves):
         self._each_block(start, fill)
         return table
 
-    def _each_block(self, start: Floats, work: Callable[[slice, Block], Result]) -> list[Result]:
+    def _each_block[Result](
+        self, start: Floats, work: Callable[[slice, Block], Result]
+    ) -> list[Result]:
         known, shape = self._ratios, (self.n_rows, *self._periods.shares.shape)
         is_costly = self._router.trees.n_trees > _FEW_TREES
         is_kept = known is None and is_costly and np.prod(shape) <= _MOST_REMEMBERED

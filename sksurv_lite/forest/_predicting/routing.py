@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -32,8 +31,6 @@ _MOVING_ROWS = 128  # few enough for their values and next nodes to stay in the 
 _MOST_FETCHED_COLUMNS = 64
 _MOST_REMEMBERED = 50_000_000  # leaves, of 4 bytes
 
-Result = TypeVar("Result")
-
 
 class Router:
     """The leaves of a batch of rows. With `samples`, only in the trees that left each row out."""
@@ -51,7 +48,7 @@ class Router:
             masks = (samples.left_out(tree) for tree in range(trees.n_trees))
             self._left_out = np.array([np.packbits(mask, bitorder="little") for mask in masks])
 
-    def take(self, rows: Ints) -> "Router":
+    def take(self, rows: Ints) -> Router:
         """Return the router of some rows."""
         is_run = len(rows) > 0 and (np.diff(rows) == 1).all()  # then a view will do
         matrix = self._matrix[rows[0] : rows[-1] + 1] if is_run else take_rows(self._matrix, rows)
@@ -61,7 +58,9 @@ class Router:
             part._left_out = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little"))
         return part
 
-    def map(self, work: Callable[[slice, Ints], Result], remember: bool = False) -> list[Result]:
+    def map[Result](
+        self, work: Callable[[slice, Ints], Result], remember: bool = False
+    ) -> list[Result]:
         """Call `work` with each block of rows and its leaves, of shape (n_trees, n_rows).
 
         Leaves are numbered across the whole forest. No row's result depends on its block.
@@ -78,7 +77,7 @@ class Router:
 
         return self.each_block(run)
 
-    def each_block(self, work: Callable[[slice], Result]) -> list[Result]:
+    def each_block[Result](self, work: Callable[[slice], Result]) -> list[Result]:
         """Call `work` with each block of rows, in threads."""
         blocks = _cut_evenly(self.n_rows, self._n_threads)
         if self._n_threads == 1:
