@@ -17,6 +17,7 @@ from benchmarks.report import MOST_TIME_GROWTH, time_growth
 
 TOO_SLOW, OUTRUN, NO_FIT = "too slow to try", "outrun at 10,000 rows", "no fit"
 _OUTRUN_BY, _ALWAYS_TRY_BELOW = 2, 1.0  # times, and seconds
+_COMPILED_ON_FIRST_USE = ("ours", "comprisk")
 
 
 def pending(library: str, cases: Sequence[Case], results: dict) -> list[Case]:
@@ -85,7 +86,7 @@ def stale_keys(library: str, cases: Sequence[Case]) -> set[str]:
 
 def _measure(process: Process, cases: list[Case], results: dict) -> Iterator[str]:
     library = process.library
-    if library == "ours":
+    if library in _COMPILED_ON_FIRST_USE:
         for case in {case.job: case for case in cases}.values():
             with suppress(StoppedError):  # the measurement will report it
                 process.warm_up(case)

@@ -83,7 +83,9 @@ class Trees(NamedTuple):
 
     def frozen(self) -> Trees:
         """Return read-only views, as a model mapped from disk has, so that kernels compile once."""
-        return Trees._make(None if a is None else read_only(np.asarray(a)) for a in self)
+        # A pickle from NumPy 1 loses the mark that the nodes' fields are aligned.
+        trees = self._replace(nodes=self.nodes.view(NODE))
+        return Trees._make(None if a is None else read_only(np.asarray(a)) for a in trees)
 
     def tree(self, index: int) -> Tree:
         """Return a view of one tree."""
