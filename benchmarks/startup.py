@@ -1,5 +1,6 @@
 """What a new process pays: the import, and the first fit with a cold and a warm compile cache."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -42,7 +43,7 @@ def run(results: dict) -> Iterator[str]:
     if all(key in results for key in KEYS):
         return
     # An install compiles the bytecode, which a checkout may still lack.
-    subprocess.run([sys.executable, "-c", "import sksurv_lite"], cwd=ROOT, check=True)
+    compileall.compile_dir(ROOT / "sksurv_lite", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         for key, (setup, timed, cache, _) in STEPS.items():
             code = f"{_BASE}; {setup}; t = time.monotonic(); {timed}; print(time.monotonic() - t)"
