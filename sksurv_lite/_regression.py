@@ -206,11 +206,13 @@ class Regression(SurvivalEstimator):
         compared = np.setdiff1d(terms.column[terms.level > 0], terms.column[terms.level == 0])
         return {schema.names[j]: schema.levels[j][0] for j in compared}
 
-    def _design_of(self, X: Any) -> Floats:
-        """Return the standardised terms of new rows."""
+    def _design_of(self, X: Any, scaled: bool = True) -> Floats:
+        """Return the centred terms of new rows, in standard deviations or in their own units."""
         table = self._read_table(X)
         matrix = self._schema.complete_rows(self._schema.encode(table))
-        return self._terms.design(matrix, np.arange(len(matrix)))
+        terms = self._terms
+        terms = terms if scaled else terms._replace(inverse_sd=np.sign(terms.inverse_sd))
+        return terms.design(matrix, np.arange(len(matrix)))
 
     def _other_terms(self, X: Any) -> Floats:
         """Return the terms of new rows that make the ratio between two rows change with time."""

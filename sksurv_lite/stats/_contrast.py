@@ -86,7 +86,7 @@ def contrast(model: Any, X_a: Any, X_b: Any, *, level: float = 0.95) -> pd.DataF
 
 def effects_between(model: Regression, X_a: Any, X_b: Any) -> Effects:
     """Return the linear predictor of each row of `X_a` less that of `X_b`."""
-    first, second = model._design_of(X_a), model._design_of(X_b)
+    first, second = (model._design_of(X, scaled=False) for X in (X_a, X_b))
     if len(first) != len(second) and 1 not in (len(first), len(second)):
         raise ValueError(
             f"X_a has {len(first)} rows but X_b has {len(second)}. Give as many, or a single row."
@@ -97,7 +97,6 @@ def effects_between(model: Regression, X_a: Any, X_b: Any) -> Effects:
         "Their ratio changes with time, so compare curves, as adjusted_curves does.",
     )
     slopes = np.subtract(first, second, out=max(first, second, key=len))
-    slopes /= np.where(model._terms.inverse_sd > 0, model._terms.inverse_sd, np.inf)
     if model._offset is None:
         return Effects(slopes @ model.coef_, slopes)
     first, second = (model._linear_predictor(model._read_table(X)) for X in (X_a, X_b))

@@ -10,7 +10,7 @@ from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.bins import code_numbers, find_ranges
 from sksurv_lite.forest._compile import COLUMNS_IN_A_LINE, inner_kernel
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 512  # whose lines stay in the nearest cache, however wide the rows are
 _MASKS = np.array([0, -1])  # looked up, since a product with a flag would compile to a branch
 
 
