@@ -5,13 +5,13 @@ from sksurv_lite._data.landmarks import make_landmarks
 from sksurv_lite._data.snapshots import make_snapshots
 from sksurv_lite._data.target import make_interval_target, make_target
 from sksurv_lite._wrapper import as_survival
-from sksurv_lite.boosting import GradientBoostingSurvival
-from sksurv_lite.competing import CauseSpecific, FineGray
-from sksurv_lite.cox import CoxNetCV, CoxPH
-from sksurv_lite.ensemble import SurvivalStack
-from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
-from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen, Turnbull
-from sksurv_lite.parametric import (
+lazy from sksurv_lite.boosting import GradientBoostingSurvival
+lazy from sksurv_lite.competing import CauseSpecific, FineGray
+lazy from sksurv_lite.cox import CoxNetCV, CoxPH
+lazy from sksurv_lite.ensemble import SurvivalStack
+lazy from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
+lazy from sksurv_lite.nonparametric import AalenJohansen, KaplanMeier, NelsonAalen, Turnbull
+lazy from sksurv_lite.parametric import (
     DiscreteHazard,
     ExponentialAFT,
     LogLogisticAFT,

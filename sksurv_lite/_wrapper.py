@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
+lazy from sklearn.feature_selection import RFE
+lazy from sklearn.pipeline import Pipeline
 
 from sksurv_lite._core.typing import Array, Floats
 from sksurv_lite._curves.predictions import Predictions

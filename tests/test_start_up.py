@@ -32,7 +32,11 @@ def compiled(folder):
 
 
 def test_importing_compiles_nothing(tmp_path):
-    run("import sksurv_lite.stats, sksurv_lite.metrics", tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    run(
+        "import sksurv_lite.stats, sksurv_lite.metrics; from sksurv_lite import *",
+        tmp_path,
+        NUMBA_CACHE_DIR=str(tmp_path),
+    )
     assert not compiled(tmp_path)
 
 
@@ -60,7 +64,19 @@ def test_workers_that_start_cold_leave_a_cache_that_serves(tmp_path):
     assert compiled(tmp_path) == cache
 
 
+def test_the_models_load_without_the_slow_parts_of_scipy_and_scikit_learn(tmp_path):
+    listed = "print(*sys.modules)"
+    base = run(f"import sys, pandas, sklearn.base; {listed}", tmp_path).split()
+    added = set(run(f"import sys; from sksurv_lite import *; {listed}", tmp_path).split()) - set(
+        base
+    )
+    assert "numba" in added
+    assert added.isdisjoint({"scipy.stats", "scipy.optimize", "sklearn.metrics"})
+
+
 def test_importing_loads_no_heavy_library(tmp_path):
     modules = "sksurv_lite.stats, sksurv_lite.metrics, sksurv_lite.inspection, sksurv_lite.datasets"
-    loaded = run(f"import sys, {modules}; print(*sys.modules)", tmp_path).split()
+    loaded = run(
+        f"import sys, {modules}; from sksurv_lite import *; print(*sys.modules)", tmp_path
+    ).split()
     assert {"lightgbm", "formulaic", "matplotlib"}.isdisjoint(loaded)

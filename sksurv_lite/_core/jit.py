@@ -1,7 +1,6 @@
 """The one way this package compiles a function."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -19,8 +18,7 @@ def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> 
     """
     jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     dispatcher = jit(**options)(function)
-    with suppress(RuntimeError):  # Numba's answer to a read-only install with no cache folder
-        dispatcher._cache = KernelCache(function, options)
+    dispatcher._cache = KernelCache(function, options)
     return dispatcher
 
 

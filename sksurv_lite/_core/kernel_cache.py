@@ -12,7 +12,7 @@ import pickle
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,12 @@ class KernelCache(FunctionCache):
     """The compiled versions of one function, in the folder that Numba chooses."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        self._impl = self._impl_class(function)
         self._function, self._options = function, options
+
+    @cached_property
+    def _impl(self) -> Any:
+        """Numba's finder of a writable folder. It tries the disk, so an import does not call it."""
+        return self._impl_class(self._function)
 
     @property
     def cache_path(self) -> str:
@@ -45,7 +49,7 @@ class KernelCache(FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         """Keep a version if the disk allows. Other processes see all of it or none."""
-        with suppress(OSError):
+        with suppress(OSError, RuntimeError):  # the latter if no folder is writable
             if self._impl.check_cachable(data):
                 self._impl.locator.ensure_cache_path()
                 path = self._path(sig, data.codegen)

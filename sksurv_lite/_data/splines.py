@@ -4,8 +4,8 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 lazy from formulaic.transforms import TRANSFORMS, stateful_transform
+lazy from scipy.interpolate import CubicSpline
 
 from sksurv_lite._core.typing import Floats
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from scipy.optimize import minimize
+lazy from scipy.optimize import minimize
 
 from sksurv_lite._core.typing import Floats
 from sksurv_lite._losses.censoring import CensoredLikelihood

@@ -13,7 +13,7 @@ from sksurv_lite._data.features import Schema
 from sksurv_lite._data.outcome import Outcome
 from sksurv_lite._data.table import Table
 from sksurv_lite._losses.piecewise import DRIFT
-from sksurv_lite.model_selection import EventStratifiedKFold
+lazy from sksurv_lite.model_selection import EventStratifiedKFold
 
 # With fewer events than this, held-out rows cannot tell whether trees help, so none are grown.
 _FEWEST_EVENTS = 10

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from tqdm.auto import tqdm
+lazy from tqdm.auto import tqdm
 
 from sksurv_lite._core.typing import Array, Floats, Ints
 from sksurv_lite._data.outcome import Outcome

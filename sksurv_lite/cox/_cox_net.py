@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
+lazy from sklearn.model_selection import check_cv
 
 from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.state import atomic
@@ -20,7 +20,7 @@ from sksurv_lite._regression import Sample, solution_without_variance, unit_pena
 from sksurv_lite._solvers.elastic_net import PathPoint, fit_path
 from sksurv_lite._solvers.problem import Problem
 from sksurv_lite.cox._model import CoxModel
-from sksurv_lite.model_selection import EventStratifiedKFold
+lazy from sksurv_lite.model_selection import EventStratifiedKFold
 
 
 class CoxNetCV(CoxModel):

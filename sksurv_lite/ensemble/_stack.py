@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Bunch, Tags, check_random_state, get_tags
+lazy from sklearn.model_selection import check_cv
+lazy from sklearn.pipeline import Pipeline, make_pipeline
 
 from sksurv_lite._core.checks import check_number, each_warning_once, listing
 from sksurv_lite._core.state import atomic
@@ -26,8 +26,8 @@ from sksurv_lite.ensemble._members import SmoothStretches, read_member
 from sksurv_lite.ensemble._mixture import MixtureCurves
 from sksurv_lite.ensemble._weights import choose_weights, cut_windows
 from sksurv_lite.forest import RandomSurvivalForest, SurvivalTree
-from sksurv_lite.model_selection import EventStratifiedKFold
 from sksurv_lite.nonparametric import AalenJohansen
+lazy from sksurv_lite.model_selection import EventStratifiedKFold
 
 _N_FOLDS = 5
 

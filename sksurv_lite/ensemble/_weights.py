@@ -5,8 +5,8 @@ has no density, so an event counts as having come somewhere in a window of time 
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import softmax
+lazy from scipy.optimize import minimize
 
 from sksurv_lite._core.ties import just_after
 from sksurv_lite._core.typing import Floats

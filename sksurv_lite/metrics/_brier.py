@@ -4,7 +4,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
-from scipy.integrate import trapezoid
+lazy from scipy.integrate import trapezoid
 
 from sksurv_lite._core.jit import kernel, read_only
 from sksurv_lite._core.typing import Bools, Floats, Ints

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+lazy from scipy.optimize import minimize
 
 from sksurv_lite._core.checks import check_number, warn
 from sksurv_lite._core.intervals import critical_value

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
+lazy from tqdm.auto import tqdm
 
 from sksurv_lite._core.checks import check_number, refuse_rows
 from sksurv_lite._core.ties import just_after, just_before

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
+lazy from sklearn.pipeline import Pipeline
 
 from sksurv_lite._core.checks import check_size
 from sksurv_lite._core.state import stored

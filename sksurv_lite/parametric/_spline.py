@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+lazy from scipy.interpolate import CubicSpline
 
 from sksurv_lite._core.checks import check_number, check_option, check_size, warn
 from sksurv_lite._core.typing import Bools, Floats

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import erfc
-from scipy.stats import false_discovery_control
+lazy from scipy.stats import false_discovery_control
 
 from sksurv_lite._core.checks import check_number, check_option, listing, warn
 from sksurv_lite._core.ranking import factorize

@@ -70,8 +70,10 @@ def test_truncated_files_are_replaced(toy):
     assert [call(toy), call(toy)] == ["21 compiled", "21 cached"]
 
 
-def test_a_folder_that_is_lost_after_the_import(toy):
-    lose = "import shutil, toy.outer; shutil.rmtree('cache'); open('cache', 'w')"
+def test_a_folder_that_is_lost_after_it_was_found(toy):
+    lose = (
+        "import shutil, toy.outer; toy.outer.top.stats; shutil.rmtree('cache'); open('cache', 'w')"
+    )
     assert call(toy, lose, NUMBA_CACHE_DIR=str(toy / "cache")) == "21 compiled"
 
 

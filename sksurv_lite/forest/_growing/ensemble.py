@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
-from tqdm.auto import tqdm
+lazy from tqdm.auto import tqdm
 
 from sksurv_lite._core.typing import Ints
 from sksurv_lite.forest._growing.nodes import grow_trees
