@@ -30,9 +30,15 @@ pickle.dump([m.predict_survival_function(X, {TIMES}) for m in models], sys.stdou
 """
 
 
+def family_of(model):
+    return type(model).__module__.split(".")[1]
+
+
 @pytest.mark.filterwarnings("ignore:.*follow-up is too short")  # nobody is cured
-def test_a_fresh_process_predicts_the_same():
-    models = [fit(model, X, Y) for model in ALL]
+@pytest.mark.parametrize("family", sorted({family_of(model) for model in ALL}))
+def test_a_fresh_process_predicts_the_same(family):
+    """A family at a time, as each is imported only when it is needed."""
+    models = [fit(model, X, Y) for model in ALL if family_of(model) == family]
     command = [sys.executable, "-c", LOAD_AND_PREDICT]
     output = subprocess.run(
         command, input=pickle.dumps((models, X)), capture_output=True, check=True
