@@ -8,6 +8,7 @@ from pathlib import Path
 
 import sksurv_lite
 
+EVERY_MODEL = "from sksurv_lite import *"  # a plain import leaves them for later
 FIT = """
 import sksurv_lite as sl
 y = sl.make_target(time=[1, 2, 3, 4], event=[1, 0, 1, 0])
@@ -27,16 +28,17 @@ def run(code, folder, **variables):
     return subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=env, text=True)
 
 
+def modules_after(code, folder):
+    return set(run(f"{code}; import sys; print(*sys.modules)", folder).split())
+
+
 def compiled(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*.nbc")}
 
 
 def test_importing_compiles_nothing(tmp_path):
-    run(
-        "import sksurv_lite.stats, sksurv_lite.metrics; from sksurv_lite import *",
-        tmp_path,
-        NUMBA_CACHE_DIR=str(tmp_path),
-    )
+    code = f"import sksurv_lite.stats, sksurv_lite.metrics; {EVERY_MODEL}"
+    run(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
     assert not compiled(tmp_path)
 
 
@@ -65,18 +67,13 @@ def test_workers_that_start_cold_leave_a_cache_that_serves(tmp_path):
 
 
 def test_the_models_load_without_the_slow_parts_of_scipy_and_scikit_learn(tmp_path):
-    listed = "print(*sys.modules)"
-    base = run(f"import sys, pandas, sklearn.base; {listed}", tmp_path).split()
-    added = set(run(f"import sys; from sksurv_lite import *; {listed}", tmp_path).split()) - set(
-        base
-    )
+    base = modules_after("import pandas, sklearn.base", tmp_path)
+    added = modules_after(EVERY_MODEL, tmp_path) - base
     assert "numba" in added
     assert added.isdisjoint({"scipy.stats", "scipy.optimize", "sklearn.metrics"})
 
 
 def test_importing_loads_no_heavy_library(tmp_path):
     modules = "sksurv_lite.stats, sksurv_lite.metrics, sksurv_lite.inspection, sksurv_lite.datasets"
-    loaded = run(
-        f"import sys, {modules}; from sksurv_lite import *; print(*sys.modules)", tmp_path
-    ).split()
+    loaded = modules_after(f"import {modules}; {EVERY_MODEL}", tmp_path)
     assert {"lightgbm", "formulaic", "matplotlib"}.isdisjoint(loaded)

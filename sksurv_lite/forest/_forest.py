@@ -190,12 +190,7 @@ class RandomSurvivalForest(TreeModel):
             self._check_warm_start(digests == self._digests)
         else:
             self._seed, self._digests = self._draw_seed(), digests
-        layout = self._grow(matrix, outcome, is_warm)
-        self._stretch = None
-        if self.calibrate and self.bootstrap and self._periods is not None:
-            out_of_bag = Router(self._trees, matrix, self.n_jobs, self._samples)
-            self._stretch = calibrate(out_of_bag, layout, self._periods)
-        del layout  # scoring and importance need the room
+        self._calibrate(matrix, self._grow(matrix, outcome, is_warm))
         for name in _OPTIONAL_RESULTS:
             self.__dict__.pop(name, None)
         if self.oob_score:
@@ -343,6 +338,12 @@ class RandomSurvivalForest(TreeModel):
         self._samples = samples
         self._keep_grown(trees, self._periods, layout, matrix, samples if n_draws else None)
         return layout
+
+    def _calibrate(self, matrix: Floats, layout: Layout) -> None:
+        self._stretch = None
+        if self.calibrate and self.bootstrap and self._periods is not None:
+            out_of_bag = Router(self._trees, matrix, self.n_jobs, self._samples)
+            self._stretch = calibrate(out_of_bag, layout, self._periods)
 
     def _score_out_of_bag(self, matrix: Floats, outcome: Outcome) -> None:
         router = Router(self._trees, matrix, self.n_jobs, self._samples)

@@ -83,9 +83,7 @@ class Trees(NamedTuple):
 
     def frozen(self) -> Trees:
         """Return read-only views, as a model mapped from disk has, so that kernels compile once."""
-        # A pickle from NumPy 1 loses the mark that the nodes' fields are aligned.
-        trees = self._replace(nodes=self.nodes.view(NODE))
-        return Trees._make(None if a is None else read_only(np.asarray(a)) for a in trees)
+        return Trees._make(None if a is None else read_only(np.asarray(a)) for a in self)
 
     def tree(self, index: int) -> Tree:
         """Return a view of one tree."""
@@ -116,6 +114,7 @@ def upgrade_trees(trees: Trees) -> Trees:
     """Fill in what format 1 lacked."""
     return trees._replace(
         starts=np.array(trees.starts[:, :3]),
+        nodes=trees.nodes.view(NODE),  # a pickle from NumPy 1 loses the mark that it is aligned
         leaf_incidences=np.empty((len(trees.leaf_rows), 0)),
         jump_shares=np.empty((len(trees.jump_slots), 0)),
     )
